@@ -1,9 +1,9 @@
 #include "backends/registry.h"
 
-#include "absl/strings/str_cat.h"
 #include "backends/cpu/cpu_backend.h"
 #include "backends/gpu/gpu_backend.h"
 #include "backends/xla/external_backend.h"
+#include "hlo/suggestion.h"
 
 namespace hlocheck {
 
@@ -14,17 +14,16 @@ std::span<const Backend* const> AllBackends() {
 }
 
 absl::StatusOr<const Backend*> FindBackend(std::string_view name) {
-  std::string names = "reference";
-  if (name == names) return nullptr;
+  std::vector<std::string> names = {"reference"};
+  if (name == names[0]) return nullptr;
   if (name.starts_with("xla:") && name.size() > 4)
     return &XlaBackend(std::string(name));
   if (name.starts_with("cpu:")) return FindCpuBackend(name);
   for (const Backend* backend : AllBackends()) {
     if (backend->name() == name) return backend;
-    absl::StrAppend(&names, ", ", backend->name());
+    names.emplace_back(backend->name());
   }
-  return absl::InvalidArgumentError(
-      absl::StrCat("unknown backend \"", name, "\"; there are ", names));
+  return UnknownName("backend", name, names);
 }
 
 }  // namespace hlocheck

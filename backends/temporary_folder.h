@@ -24,6 +24,8 @@ class TemporaryFolder {
   std::string Path(std::string_view name) const {
     return path_ + "/" + std::string(name);
   }
+  // Fails if the disk is full, when what others wrote here may be cut short.
+  absl::Status CheckRoom() const;
 
  private:
   explicit TemporaryFolder(std::string path) : path_(std::move(path)) {}

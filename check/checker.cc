@@ -11,6 +11,7 @@
 #include "check/dumps.h"
 #include "check/execution.h"
 #include "check/rewrite_judgement.h"
+#include "hlo/io/file.h"
 #include "hlo/status_macros.h"
 #include "interpreter/evaluator.h"
 
@@ -32,15 +33,16 @@ class PipelineRun {
   }
 
   absl::Status Run() {
-    FinishStage({.name = "input"});
+    RETURN_IF_ERROR(FinishStage({.name = "input"}));
     if (pipeline_.after) {
-      FinishStage(Advance(pipeline_.after_name, *pipeline_.after,
-                          {pipeline_.policy,
-                           // A pass of XLA keeps names; an author need not.
-                           pipeline_.after_name == Pipeline().after_name
-                               ? RewriteTerms::Names::kPerhaps
-                               : RewriteTerms::Names::kMostly,
-                           options_.thorough}));
+      RETURN_IF_ERROR(
+          FinishStage(Advance(pipeline_.after_name, *pipeline_.after,
+                              {pipeline_.policy,
+                               // A pass of XLA keeps names; an author need not.
+                               pipeline_.after_name == Pipeline().after_name
+                                   ? RewriteTerms::Names::kPerhaps
+                                   : RewriteTerms::Names::kMostly,
+                               options_.thorough})));
     }
     while (!stopped_ && passes_run_ < pipeline_.passes.size()) {
       const Pass& pass = *pipeline_.passes[passes_run_++];
@@ -53,7 +55,7 @@ class PipelineRun {
                                              : RewriteTerms::Names::kAlways,
                    options_.thorough});
       stage.is_own_pass = true;
-      FinishStage(std::move(stage));
+      RETURN_IF_ERROR(FinishStage(std::move(stage)));
     }
     return absl::OkStatus();
   }
@@ -124,11 +126,13 @@ class PipelineRun {
     return stage;
   }
 
-  void FinishStage(Stage stage) {
+  absl::Status FinishStage(Stage stage) {
     stage.backend = pipeline_.backend_name();
     stage.instructions = module().InstructionCount();
-    if (!stage.changed || stopped_ || pipeline_.backend == nullptr)
-      return report_.Add(std::move(stage), options_);
+    if (!stage.changed || stopped_ || pipeline_.backend == nullptr) {
+      report_.Add(std::move(stage), options_);
+      return absl::OkStatus();
+    }
     // Its own passes come between this stage and its code.
     const bool is_external = pipeline_.backend->description().is_external;
     if (is_external) {
@@ -141,9 +145,11 @@ class PipelineRun {
     const absl::StatusOr<Judgement> judged =
         is_external ? RunExternal(observed, stage.instructions)
                     : RunOwn(observed);
+    if (IsDiskFull(judged.status())) return judged.status();
     if (report_.failure) {
       report_.failure->observed = observed;
-      return Fail(*report_.failure);
+      Fail(*report_.failure);
+      return absl::OkStatus();
     }
     stage.codegen = judged.ok()
                         ? *judged
@@ -156,6 +162,7 @@ class PipelineRun {
             .is_in_backend = true});
     }
     report_.Add(std::move(stage), options_);
+    return absl::OkStatus();
   }
 
   absl::StatusOr<Judgement> RunOwn(std::optional<Literal>& observed) {

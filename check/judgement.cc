@@ -23,10 +23,12 @@ constexpr int64_t kMostElementsToExplain = 100'000;
 std::string Explain(const Deviation& wrong) {
   std::string text =
       wrong.output ? absl::StrCat("output ", *wrong.output, ", ") : "";
-  absl::StrAppend(&text, wrong.shape.ToString());
-  if (!wrong.shape.is_scalar()) {
-    absl::StrAppend(&text, ", is wrong in ", wrong.wrong_elements, " of ",
-                    wrong.shape.element_count(), " elements; [",
+  const Shape shape = wrong.array.observed.shape();
+  absl::StrAppend(&text, shape.ToString());
+  if (!shape.is_scalar()) {
+    absl::StrAppend(&text, ", is wrong in ",
+                    std::ranges::count(wrong.array.is_wrong, true), " of ",
+                    shape.element_count(), " elements; [",
                     absl::StrJoin(wrong.index, ","), "]");
   }
   absl::StrAppend(&text, " is ", wrong.observed, " and should be ",
@@ -40,10 +42,16 @@ std::string Explain(const Deviation& wrong) {
 void Locate(const Module& module, const Deviation& deviation,
             Judgement& judgement) {
   judgement.reason = Explain(deviation);
-  if (const Instruction* op = deviation.instruction) {
-    judgement.instruction = op->name;
-    judgement.opcode = NameOf(op->opcode);
-    judgement.source = module.SourceOf(*op);
+  judgement.array = std::make_shared<MarkedArray>(deviation.array);
+  const Instruction* op = deviation.instruction;
+  if (op == nullptr) return;
+  judgement.instruction = op->name;
+  judgement.opcode = NameOf(op->opcode);
+  judgement.source = module.SourceOf(*op);
+  for (const ComputationPtr& computation : module.Computations()) {
+    for (const Instruction& other : computation->instructions()) {
+      if (&other == op) judgement.computation = computation;
+    }
   }
 }
 
@@ -140,22 +148,11 @@ void Qualify(const Evaluated& expected, const Literal& observed,
   }
 }
 
-}  // namespace
-
-bool SameResult(const Literal& a, const Literal& b) {
-  if (a == b) return true;
-  if (!a.is_array()) {
-    return std::ranges::equal(a.elements(), b.elements(), SameResult);
-  }
-  return a.dims() == b.dims() &&
-         !Tally().Add(Enclosure(a), b, ExactPolicy(), /*is_output=*/true);
-}
-
-absl::StatusOr<Judgement> Judge(const Evaluated& expected,
-                                const Literal& observed, const Policy& policy,
-                                const Evidence& evidence,
-                                const EvaluationLimits& limits) {
-  if (SameResult(expected.result, observed)) return Judgement{};
+absl::StatusOr<Judgement> JudgeUnequal(const Evaluated& expected,
+                                       const Literal& observed,
+                                       const Policy& policy,
+                                       const Evidence& evidence,
+                                       const EvaluationLimits& limits) {
   if (policy.exact && !Compatible(expected.result.shape(), observed.shape())) {
     return Judgement{
         .verdict = Verdict::kMiscompile,
@@ -202,6 +199,28 @@ absl::StatusOr<Judgement> Judge(const Evaluated& expected,
     judgement.reason =
         NeededFreedoms(program, observed, policy, anchors, limits);
   }
+  return judgement;
+}
+
+}  // namespace
+
+bool SameResult(const Literal& a, const Literal& b) {
+  if (a == b) return true;
+  if (!a.is_array()) {
+    return std::ranges::equal(a.elements(), b.elements(), SameResult);
+  }
+  return a.dims() == b.dims() &&
+         !Tally().Add(Enclosure(a), b, ExactPolicy(), /*is_output=*/true);
+}
+
+absl::StatusOr<Judgement> Judge(const Evaluated& expected,
+                                const Literal& observed, const Policy& policy,
+                                const Evidence& evidence,
+                                const EvaluationLimits& limits) {
+  if (SameResult(expected.result, observed)) return Judgement{};
+  ASSIGN_OR_RETURN(Judgement judgement,
+                   JudgeUnequal(expected, observed, policy, evidence, limits));
+  judgement.difference = DifferenceOf(expected.result, observed);
   return judgement;
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "check/difference.h"
 #include "check/verdict.h"
 #include "hlo/module.h"
 #include "hlo/trace.h"
@@ -27,6 +28,11 @@ struct Judgement {
   std::string instruction{};
   std::string opcode{};
   std::string source{};
+  ComputationPtr computation{};  // That holds it.
+  // Its value, or else the output that is wrong.
+  std::shared_ptr<const MarkedArray> array{};
+
+  Difference difference{};  // Of the whole result.
 };
 
 // A program, and what the reference makes of it.

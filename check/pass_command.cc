@@ -12,6 +12,7 @@
 #include "hlo/io/file.h"
 #include "hlo/io/printer.h"
 #include "hlo/status_macros.h"
+#include "hlo/suggestion.h"
 
 namespace hlocheck {
 namespace {
@@ -106,8 +107,10 @@ absl::StatusOr<const Pass*> PassOfCommand(const std::string& command,
 
 absl::StatusOr<Opcode> FindOpcode(std::string_view name) {
   if (const std::optional<Opcode> opcode = OpcodeFromName(name)) return *opcode;
-  return absl::InvalidArgumentError(absl::StrCat(
-      "unknown op \"", name, "\"; `hlocheck list ops` gives their names"));
+  std::vector<std::string> known;
+  for (const OpInfo& op : AllOps()) known.emplace_back(op.name);
+  return UnknownName("op", name, known,
+                     "`hlocheck list ops` gives their names");
 }
 
 }  // namespace hlocheck

@@ -86,6 +86,14 @@ struct Report {
   std::optional<int64_t> all_inputs{};
 };
 
+// A check that has ended.
+struct Conclusion {
+  std::string subject{};  // The file, the case or the dumped module.
+  Report report{};
+  std::string saved_case{};  // Its folder; empty if there is none.
+  std::string replay_command{};
+};
+
 }  // namespace hlocheck
 
 #endif  // CHECK_REPORT_H_

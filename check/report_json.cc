@@ -1,5 +1,6 @@
 #include "check/report_json.h"
 
+#include "check/report_text.h"
 #include "nlohmann/json.hpp"
 
 namespace hlocheck {
@@ -13,7 +14,9 @@ Json JudgementJson(const std::optional<Judgement>& judgement) {
   if (!judgement) return nullptr;
   return {{"verdict", NameOf(judgement->verdict)},
           {"unchecked", judgement->unchecked},
-          {"reason", OrNull(judgement->reason)}};
+          {"reason", OrNull(judgement->reason)},
+          {"differing", judgement->difference.differing},
+          {"error", judgement->difference.relative}};
 }
 
 }  // namespace
@@ -28,7 +31,8 @@ Json CulpritJson(const Report& report) {
           {"reason", judgement.reason}};
 }
 
-Json ReportJson(const Report& report) {
+Json ReportJson(const Conclusion& conclusion) {
+  const Report& report = conclusion.report;
   Json stages = Json::array();
   for (const Stage& stage : report.stages) {
     stages.push_back({{"name", stage.name},
@@ -45,8 +49,18 @@ Json ReportJson(const Report& report) {
           {"unchecked", report.Unchecked()},
           {"exhaustive", report.all_inputs ? Json(*report.all_inputs) : Json()},
           {"culprit", CulpritJson(report)},
-          {"case", nullptr},
+          {"case", OrNull(conclusion.saved_case)},
+          {"text", VerdictText(report)},
           {"stages", std::move(stages)}};
+}
+
+Json ShapeJson(const Shape& shape) {
+  if (!shape.is_tuple())
+    return {{"type", NameOf(shape.type())}, {"dims", shape.dims()}};
+  Json elements = Json::array();
+  for (const Shape& element : shape.elements())
+    elements.push_back(ShapeJson(element));
+  return elements;
 }
 
 std::string JsonText(const Json& json) {

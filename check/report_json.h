@@ -14,7 +14,9 @@ using Json = nlohmann::ordered_json;
 
 // Null if nothing failed.
 Json CulpritJson(const Report& report);
-Json ReportJson(const Report& report);
+Json ReportJson(const Conclusion& conclusion);
+// A tuple is a list, and all else has `type` and `dims`.
+Json ShapeJson(const Shape& shape);
 
 // Bytes that are not UTF-8, which a module's metadata may hold, are replaced.
 std::string JsonText(const Json& json);

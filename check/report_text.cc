@@ -1,6 +1,7 @@
 #include "check/report_text.h"
 
 #include <algorithm>
+#include <map>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
@@ -10,6 +11,7 @@
 #include "check/changes.h"
 #include "hlo/io/printer.h"
 #include "hlo/io/value_text.h"
+#include "nlohmann/json.hpp"
 
 namespace hlocheck {
 namespace {
@@ -42,17 +44,22 @@ std::string StageLine(const Stage& stage) {
   return absl::StrCat(absl::StripTrailingAsciiWhitespace(line), "\n");
 }
 
+std::string Headline(const Report& report) {
+  const std::string_view verdict = NameOf(report.Worst().verdict);
+  const std::optional<Failure>& failure = report.failure;
+  if (!failure)
+    return absl::StrCat(verdict, " (", Percent(report.Unchecked()),
+                        " unchecked)");
+  return absl::StrCat(
+      verdict, " in ",
+      failure->stage == kCodegen
+          ? absl::StrCat("the codegen of ", failure->pipeline.backend_name())
+          : absl::Utf8SafeCEscape(failure->stage));
+}
+
 std::string VerdictText(const Report& report) {
   const Judgement worst = report.Worst();
-  std::string text = absl::StrCat("verdict: ", NameOf(worst.verdict));
-  if (!report.failure) {
-    absl::StrAppend(&text, " (", Percent(report.Unchecked()), " unchecked)\n");
-  } else if (report.failure->stage == kCodegen) {
-    absl::StrAppend(&text, " in the codegen of ",
-                    report.failure->pipeline.backend_name(), "\n");
-  } else {
-    absl::StrAppend(&text, " in ", report.failure->stage, "\n");
-  }
+  std::string text = absl::StrCat("verdict: ", Headline(report), "\n");
   if (report.all_inputs)
     absl::StrAppend(&text, "  tried every input: all ", *report.all_inputs,
                     " combinations of values\n");
@@ -114,6 +121,26 @@ std::string ShellWord(std::string_view text) {
   return is_plain ? std::string(text)
                   : absl::StrCat(
                         "'", absl::StrReplaceAll(text, {{"'", "'\\''"}}), "'");
+}
+
+std::string ShellPath(std::string_view path) {
+  return ShellWord(absl::StrCat(path.starts_with('-') ? "./" : "", path));
+}
+
+std::string Printable(std::string_view text) {
+  using nlohmann::json;
+  const std::string valid = json::parse(
+      json(text).dump(-1, ' ', false, json::error_handler_t::replace));
+  static const auto* const kControls = [] {
+    auto* controls = new std::map<std::string, std::string>{{"\r\n", "\n"}};
+    for (int code = 0; code < 0xA0; ++code) {
+      if (absl::ascii_isprint(code) || code == '\t' || code == '\n') continue;
+      (*controls)[(code < 0x80 ? "" : "\xC2") +
+                  std::string(1, static_cast<char>(code))] = "\uFFFD";
+    }
+    return controls;
+  }();
+  return absl::StrReplaceAll(valid, *kControls);
 }
 
 }  // namespace hlocheck

@@ -1,4 +1,4 @@
-// Reports for people to read. Each text ends in a newline.
+// Reports for people to read.
 
 #ifndef CHECK_REPORT_TEXT_H_
 #define CHECK_REPORT_TEXT_H_
@@ -9,6 +9,10 @@
 
 namespace hlocheck {
 
+// As in "miscompile in cse".
+std::string Headline(const Report& report);
+
+// These two end in a newline.
 std::string StageLine(const Stage& stage);
 // The verdict, and for a failure, who is at fault and where.
 std::string VerdictText(const Report& report);
@@ -19,6 +23,12 @@ std::string BugReport(const Program& program, const Report& report,
 
 // As one word that a shell leaves alone.
 std::string ShellWord(std::string_view text);
+// Likewise, and so that no program takes it for a flag.
+std::string ShellPath(std::string_view path);
+
+// With U+FFFD for bytes that are not UTF-8, and for control characters other
+// than tab and newline.
+std::string Printable(std::string_view text);
 
 }  // namespace hlocheck
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
-#include <cstring>
 #include <filesystem>
 
 #include "absl/strings/ascii.h"
@@ -29,10 +28,10 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kFormatVersion = 1;
+constexpr size_t kLongestStem = 80;
 
-absl::Status CannotSave(const std::string& parent, std::string_view cause) {
-  return absl::InvalidArgumentError(
-      absl::StrCat("cannot save a case in ", parent, ": ", cause));
+absl::Status CannotSave(const std::string& parent, int error) {
+  return FileError("save a case in " + parent, error);
 }
 
 // A pass's name may come from the name of a file.
@@ -40,7 +39,7 @@ std::string AsFileName(std::string text) {
   for (char& c : text) {
     if (!absl::ascii_isalnum(c) && c != '-') c = '_';
   }
-  return text.substr(0, 80);
+  return text;
 }
 
 absl::Status WriteFiles(const fs::path& folder, const Program& program,
@@ -60,7 +59,8 @@ absl::Status WriteFiles(const fs::path& folder, const Program& program,
           report.failure ? report.failure->observed : pipeline.actual) {
     RETURN_IF_ERROR(SaveNpz(folder / "observed.npz", {&*observed, 1}));
   }
-  Json versions = {{"hlocheck", kVersion}, {"llvm", kLlvmVersion}};
+  Json versions = {
+      {"hlocheck", kVersion}, {"commit", Commit()}, {"llvm", kLlvmVersion}};
   if (const Backend* backend = pipeline.backend;
       backend != nullptr && backend->description().is_external) {
     const std::string version = backend->Prepare().value_or("");
@@ -134,7 +134,7 @@ absl::Status ReadDescription(const Json& description, const Commands& commands,
                    PolicyFromJson(description.at("policy")));
   if (const Json after = description.value("after", Json()); !after.is_null()) {
     saved.pipeline.after.emplace();
-    saved.pipeline.after_name = AsFileName(after);
+    saved.pipeline.after_name = AsFileName(after).substr(0, kLongestStem);
   }
   if (description.value("actual", false)) saved.pipeline.actual.emplace();
   return absl::OkStatus();
@@ -149,7 +149,7 @@ absl::StatusOr<std::string> MoveAs(const std::string& folder,
     // A rename fails on a folder that has anything in it.
     if (std::rename(folder.c_str(), path.c_str()) == 0) return path.string();
     if (errno != ENOTEMPTY && errno != EEXIST && errno != ENOTDIR)
-      return CannotSave(parent, std::strerror(errno));
+      return CannotSave(parent, errno);
   }
 }
 
@@ -161,7 +161,7 @@ absl::StatusOr<std::string> SaveCase(const std::string& parent,
                                      const Report& report, uint64_t seed) {
   std::error_code error;
   fs::create_directories(parent, error);
-  if (error) return CannotSave(parent, error.message());
+  if (error) return CannotSave(parent, error.value());
   ASSIGN_OR_RETURN(const auto draft, TemporaryFolder::Make(parent));
   // Unlike its parent, this has the permissions that the user's umask asks for.
   const std::string folder = draft->Path("case");
@@ -170,7 +170,9 @@ absl::StatusOr<std::string> SaveCase(const std::string& parent,
       folder, program, report.failure ? report.failure->pipeline : pipeline,
       report, seed));
   const std::string stem = absl::StrCat(
-      report.failure ? AsFileName(report.failure->stage) + "-" : "",
+      report.failure
+          ? AsFileName(report.failure->stage.substr(0, kLongestStem)) + "-"
+          : "",
       NameOf(report.Worst().verdict), "-");
   return MoveAs(folder, parent, stem);
 }
@@ -179,6 +181,19 @@ absl::StatusOr<std::string> MoveCase(const std::string& folder,
                                      const std::string& parent) {
   const std::string name = fs::path(folder).filename();
   return MoveAs(folder, parent, name.substr(0, name.rfind('-') + 1));
+}
+
+absl::StatusOr<std::string> CopyCase(const std::string& folder,
+                                     const std::string& parent) {
+  RETURN_IF_ERROR(ReadFile(fs::path(folder) / "case.json").status());
+  ASSIGN_OR_RETURN(const auto draft, TemporaryFolder::Make(parent));
+  const std::string copy = draft->Path(AsFileName(fs::path(folder).filename()));
+  std::error_code error;
+  fs::copy(folder, copy,
+           fs::copy_options::recursive | fs::copy_options::skip_symlinks,
+           error);
+  if (error) return CannotSave(parent, error.value());
+  return MoveCase(copy, parent);
 }
 
 absl::StatusOr<SavedCase> LoadCase(const std::string& folder,

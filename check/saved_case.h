@@ -23,6 +23,9 @@ absl::StatusOr<std::string> SaveCase(const std::string& parent,
 // Gives the case's path in `parent`, which must be on the same file system.
 absl::StatusOr<std::string> MoveCase(const std::string& folder,
                                      const std::string& parent);
+// As MoveCase, from anywhere.
+absl::StatusOr<std::string> CopyCase(const std::string& folder,
+                                     const std::string& parent);
 
 struct SavedCase {
   Program program;

@@ -2,18 +2,18 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <iostream>
 #include <random>
 #include <utility>
 
 #include "absl/crc/crc32c.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "check/cause.h"
 #include "cli/setup.h"
+#include "cli/terminal.h"
 #include "fuzz/corpus.h"
 #include "hlo/status_macros.h"
+#include "hlo/suggestion.h"
 
 namespace hlocheck {
 namespace {
@@ -103,17 +103,6 @@ absl::Status Restore(const CampaignSettings& settings, Flags& flags) {
   return absl::OkStatus();
 }
 
-absl::Status ReadShard(const std::string& text, Campaign& campaign) {
-  const Words parts = absl::StrSplit(text, '/');
-  if (parts.size() == 2 && absl::SimpleAtoi(parts[0], &campaign.shard) &&
-      absl::SimpleAtoi(parts[1], &campaign.shards) && campaign.shard >= 0 &&
-      campaign.shard < campaign.shards && campaign.shards <= 1'000'000) {
-    return absl::OkStatus();
-  }
-  return absl::InvalidArgumentError(absl::StrCat(
-      "--shard takes I/N with I from 0 to N - 1, such as 0/4, not ", text));
-}
-
 absl::StatusOr<Focus> FocusOf(const Flags& flags,
                               std::span<const Pipeline> pipelines) {
   Focus focus;
@@ -124,9 +113,11 @@ absl::StatusOr<Focus> FocusOf(const Flags& flags,
   for (const std::string& name : flags.types) {
     const std::optional<ElementType> type = ElementTypeFromName(name);
     if (!type || KindOf(*type) == TypeKind::kNotArray) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("unknown element type \"", name,
-                       "\"; write it as HLO does, such as f32 or s8"));
+      Words known;
+      for (const ElementTypeInfo& it : ArrayElementTypes())
+        known.emplace_back(it.name);
+      return UnknownName("element type", name, known,
+                         "write it as HLO does, such as f32 or s8");
     }
     focus.types.push_back(*type);
   }
@@ -134,9 +125,9 @@ absl::StatusOr<Focus> FocusOf(const Flags& flags,
   if (flags.corpus) {
     RETURN_IF_ERROR(
         LoadCorpus(*flags.corpus, focus, [](const absl::Status& error) {
-          std::cerr << "skipped "
-                    << error.message().substr(0, error.message().find('\n'))
-                    << "\n";
+          Tell(absl::StrCat(
+              "skipped ", error.message().substr(0, error.message().find('\n')),
+              "\n"));
         }));
   }
   return focus;
@@ -144,7 +135,11 @@ absl::StatusOr<Focus> FocusOf(const Flags& flags,
 
 }  // namespace
 
-absl::StatusOr<Campaign> CampaignOf(Flags& flags, CampaignState& state) {
+absl::StatusOr<CampaignSetup> SetUpCampaign(const Flags& given) {
+  CampaignSetup setup{given};
+  Flags& flags = setup.flags;
+  Campaign& campaign = setup.campaign;
+  CampaignState& state = setup.state;
   // It may be resumed from another folder.
   auto anchor = [](std::string& path) {
     std::error_code error;
@@ -152,12 +147,16 @@ absl::StatusOr<Campaign> CampaignOf(Flags& flags, CampaignState& state) {
   };
   if (flags.corpus) anchor(*flags.corpus);
   std::ranges::for_each(flags.known, anchor);
-  Campaign campaign;
   if (flags.resume) {
     ASSIGN_OR_RETURN(
         state, FindState(flags.out, SettingsOf(flags), campaign.state_file));
-    RETURN_IF_ERROR(Restore(state.settings, flags));
+  } else if (!flags.merge.empty()) {
+    ASSIGN_OR_RETURN(MergedShards merged,
+                     MergeShards(flags.merge, SettingsOf(flags)));
+    state = std::move(merged.state);
+    setup.missing_shards = std::move(merged.missing);
   }
+  RETURN_IF_ERROR(Restore(state.settings, flags));
   if (!flags.seed) flags.seed = std::random_device()();
   ASSIGN_OR_RETURN(campaign.pipelines, PipelinesOf(flags));
   for (Pipeline& pipeline : campaign.pipelines) {
@@ -168,10 +167,13 @@ absl::StatusOr<Campaign> CampaignOf(Flags& flags, CampaignState& state) {
   ASSIGN_OR_RETURN(campaign.focus, FocusOf(flags, campaign.pipelines));
   campaign.seed = *flags.seed;
   campaign.first_index = flags.first.value_or(0);
-  if (flags.shard) RETURN_IF_ERROR(ReadShard(*flags.shard, campaign));
+  ASSIGN_OR_RETURN(campaign.shard, Shard::Parse(flags.shard.value_or("0/1")));
+  campaign.checks = flags.merge.empty();
+  campaign.reduces = !flags.defer;
   campaign.programs = flags.programs;
-  campaign.seconds = flags.seconds;
-  if (!flags.programs && !flags.seconds) campaign.seconds = kFuzzSeconds;
+  if (campaign.checks)
+    campaign.seconds =
+        flags.programs ? flags.seconds : flags.seconds.value_or(kFuzzSeconds);
   campaign.max_findings = flags.max_findings;
   campaign.jobs = flags.jobs;
   campaign.out = flags.out;
@@ -187,7 +189,8 @@ absl::StatusOr<Campaign> CampaignOf(Flags& flags, CampaignState& state) {
   if (!flags.resume) {
     ASSIGN_OR_RETURN(campaign.state_file, NewStateFile(flags.out));
   }
-  return campaign;
+  if (!flags.merge.empty()) RETURN_IF_ERROR(GatherFindings(state, flags.out));
+  return setup;
 }
 
 }  // namespace hlocheck

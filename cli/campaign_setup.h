@@ -1,7 +1,10 @@
-// From flags to a campaign, new or resumed.
+// From flags to a campaign, new, resumed or merged.
 
 #ifndef CLI_CAMPAIGN_SETUP_H_
 #define CLI_CAMPAIGN_SETUP_H_
+
+#include <cstdint>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "cli/flags.h"
@@ -9,8 +12,14 @@
 
 namespace hlocheck {
 
-// Fills in `state`, and the flags that a resumed campaign was started with.
-absl::StatusOr<Campaign> CampaignOf(Flags& flags, CampaignState& state);
+struct CampaignSetup {
+  Flags flags;  // With those that the campaign was started with.
+  Campaign campaign{};
+  CampaignState state{};
+  std::vector<int64_t> missing_shards{};
+};
+
+absl::StatusOr<CampaignSetup> SetUpCampaign(const Flags& given);
 
 }  // namespace hlocheck
 

@@ -1,19 +1,24 @@
 #include <algorithm>
 #include <iostream>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "check/blame.h"
 #include "check/exhaustion.h"
 #include "check/loading.h"
+#include "check/pages/check_page.h"
 #include "check/policy_file.h"
+#include "check/report_json.h"
 #include "check/report_text.h"
 #include "check/rewrite_judgement.h"
 #include "check/saved_case.h"
 #include "cli/commands.h"
 #include "cli/exit_status.h"
 #include "cli/output.h"
+#include "cli/report_files.h"
 #include "cli/setup.h"
+#include "cli/terminal.h"
 #include "hlo/io/npz.h"
 #include "hlo/status_macros.h"
 #include "interpreter/support.h"
@@ -78,26 +83,44 @@ absl::StatusOr<Report> LoadAndCheck(const Flags& flags,
   if (!other) other = CheckOnEveryInput(program, pipelines[0], options);
   if (!other) return report;
   if (!flags.json) {
-    std::cout << (other->report.all_inputs ? "on every input:\n"
-                                           : "on other inputs:\n");
-    for (const Stage& stage : other->report.stages)
-      std::cout << StageLine(stage);
+    Show(other->report.all_inputs ? "on every input:\n" : "on other inputs:\n");
+    for (const Stage& stage : other->report.stages) Show(StageLine(stage));
   }
   program = other->program;
   return other->report;
 }
 
-// One report as it is, and several under `key` beside the worst.
-int Finish(const Flags& flags, const Json& reports, const char* key) {
-  const Json& worst =
-      *std::ranges::max_element(reports, {}, [](const Json& report) {
-        return VerdictFromName(report["verdict"].get<std::string>());
-      });
-  Json all = worst;
+TestCase TestOf(const Flags& flags, const Conclusion& conclusion) {
+  const Report& report = conclusion.report;
+  std::string text;
+  for (const Stage& stage : report.stages) text += StageLine(stage);
+  return {conclusion.subject,
+          ResultOf(ExitStatusOf(report.Worst().verdict, flags.strict)),
+          Headline(report),
+          absl::StrCat(text, VerdictText(report), conclusion.replay_command)};
+}
+
+// In JSON, one report as it is, and several under `key` beside the worst.
+// `unjudged` is what should have had a report too.
+int Finish(const Flags& flags, std::span<const Conclusion> conclusions,
+           const char* key = "", std::vector<TestCase> unjudged = {}) {
+  const auto worst = std::ranges::max_element(
+      conclusions, {},
+      [](const Conclusion& it) { return it.report.Worst().verdict; });
+  int status = ExitStatusOf(worst->report.Worst().verdict, flags.strict);
+  if (status == kExitPassed && !unjudged.empty()) status = kExitUndecided;
+  Json reports = Json::array();
+  std::vector<TestCase> tests = std::move(unjudged);
+  for (const Conclusion& it : conclusions) {
+    reports.push_back(ReportJson(it));
+    if (flags.command == "blame") reports.back()["module"] = it.subject;
+    tests.push_back(TestOf(flags, it));
+  }
+  Json all = reports[worst - conclusions.begin()];
   if (reports.size() > 1) all[key] = reports;
   if (flags.json) std::cout << JsonText(all);
-  return ExitStatusOf(*VerdictFromName(worst["verdict"].get<std::string>()),
-                      flags.strict);
+  return WriteReportFiles(
+      flags, [&] { return CheckPage(conclusions); }, tests, status);
 }
 
 }  // namespace
@@ -107,25 +130,28 @@ absl::StatusOr<int> CheckCommand(const Flags& flags) {
   Finding checked;
   ASSIGN_OR_RETURN(checked.report, OrUnsupported(LoadAndCheck(
                                        flags, pipelines, checked.program)));
-  ASSIGN_OR_RETURN(const Json json, Conclude(flags, checked, pipelines[0]));
-  return Finish(flags, Json::array({json}), "");
+  ASSIGN_OR_RETURN(const Conclusion conclusion,
+                   Conclude(flags, flags.module, checked, pipelines[0]));
+  return Finish(flags, {&conclusion, 1});
 }
 
 absl::StatusOr<int> ReplayCommand(const Flags& flags) {
-  Json reports = Json::array();
+  std::vector<Conclusion> conclusions;
   for (const std::string& folder : flags.cases) {
     ASSIGN_OR_RETURN(
         const SavedCase saved,
         LoadCase(folder, {flags.backend_command, flags.pass_command},
                  flags.reading));
-    if (!flags.json && flags.cases.size() > 1) std::cout << folder << "\n";
+    if (!flags.json && flags.cases.size() > 1) Show(folder + "\n");
     ASSIGN_OR_RETURN(const Report report,
                      OrUnsupported(Replay(saved, PrintingStages(flags))));
-    if (!flags.json) std::cout << VerdictText(report);
-    reports.push_back(ReportJson(report));
-    reports.back()["case"] = folder;
+    if (!flags.json) Show(VerdictText(report));
+    conclusions.push_back(
+        {folder, report, folder, ReplayCommandLine(flags, folder)});
+    // Or the results of all the cases would be in memory at once.
+    conclusions.back().report.expected = {};
   }
-  return Finish(flags, reports, "cases");
+  return Finish(flags, conclusions, "cases");
 }
 
 absl::StatusOr<int> BlameCommand(const Flags& flags) {
@@ -140,13 +166,13 @@ absl::StatusOr<int> BlameCommand(const Flags& flags) {
   if (flags.policy) {
     ASSIGN_OR_RETURN(options.policy, LoadPolicy(*flags.policy));
   }
-  Json reports = Json::array();
+  std::vector<Conclusion> conclusions;
+  std::vector<TestCase> unjudged;
   absl::Status refusal = absl::InvalidArgumentError(
       absl::StrCat(flags.module, " has no dumps",
                    flags.only_module ? " of such a module" : "",
                    "; make them with XLA_FLAGS='--xla_dump_to=FOLDER "
                    "--xla_dump_hlo_pass_re=.* --xla_dump_large_constants'"));
-  bool is_incomplete = false;
   for (const Dump& dump : dumps) {
     const absl::StatusOr<Finding> blamed = Blame(dump, options);
     const absl::StatusOr<Report> report = OrUnsupported(
@@ -154,26 +180,24 @@ absl::StatusOr<int> BlameCommand(const Flags& flags) {
     if (!report.ok()) {
       refusal = report.status();
       // The inputs are for one module of many.
-      is_incomplete |=
-          !flags.inputs || !absl::StrContains(refusal.message(), *flags.inputs);
+      if (!flags.inputs || !absl::StrContains(refusal.message(), *flags.inputs))
+        unjudged.push_back({dump.name, ResultOf(kExitUndecided),
+                            std::string(refusal.message())});
       if (dumps.size() > 1)
-        std::cerr << dump.name << " is skipped: " << refusal.message() << "\n";
+        Tell(absl::StrCat(dump.name, " is skipped: ", refusal.message(), "\n"));
       continue;
     }
     if (!flags.json) {
-      std::cout << dump.name << "\n";
-      for (const Stage& stage : report->stages) std::cout << StageLine(stage);
+      Show(absl::Utf8SafeCEscape(dump.name) + "\n");
+      for (const Stage& stage : report->stages) Show(StageLine(stage));
     }
     ASSIGN_OR_RETURN(
-        Json json,
-        Conclude(flags, {blamed.ok() ? blamed->program : Program{}, *report},
-                 {}));
-    json["module"] = dump.name;
-    reports.push_back(json);
+        conclusions.emplace_back(),
+        Conclude(flags, dump.name,
+                 {blamed.ok() ? blamed->program : Program{}, *report}, {}));
   }
-  if (reports.empty()) return refusal;
-  const int status = Finish(flags, reports, "modules");
-  return status == kExitPassed && is_incomplete ? kExitUndecided : status;
+  if (conclusions.empty()) return refusal;
+  return Finish(flags, conclusions, "modules", std::move(unjudged));
 }
 
 }  // namespace hlocheck

@@ -4,13 +4,30 @@
 #include <thread>
 
 #include "CLI/CLI.hpp"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "check/version.h"
 #include "cli/exit_status.h"
+#include "cli/terminal.h"
+#include "hlo/io/file.h"
+#include "hlo/suggestion.h"
 
 namespace hlocheck {
 namespace {
+
+// CLI11's own range lets NaN through.
+CLI::Validator AtLeast(double least) {
+  return {[least](const std::string& text) {
+            double value = 0;
+            return absl::SimpleAtod(text, &value) && value >= least &&
+                           value <= 1e18
+                       ? ""
+                       : absl::StrCat(text, " is not a number from ", least,
+                                      " to 1e18");
+          },
+          ""};
+}
 
 class Parser {
  public:
@@ -18,8 +35,8 @@ class Parser {
     flags_.jobs = flags_.limits.threads =
         std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
     app_.require_subcommand(1);
-    app_.set_version_flag("--version", absl::StrCat("hlocheck ", kVersion,
-                                                    ", LLVM ", kLlvmVersion));
+    app_.set_version_flag("--version", VersionLine());
+    app_.footer("Example: hlocheck check module.hlo --backend xla");
     AddRun();
     AddCheck();
     AddFuzz();
@@ -38,17 +55,59 @@ class Parser {
   }
 
   std::variant<Flags, int> Parse(int argc, char** argv) {
+    absl::Status status;
     try {
       app_.parse(argc, argv);
+      flags_.command = app_.get_subcommands().front()->get_name();
+      status = CheckStreams();
     } catch (const CLI::ParseError& error) {
-      return app_.exit(error) == 0 ? kExitPassed : kExitBadInput;
+      if (error.get_exit_code() == 0) return app_.exit(error);
+      if (argc == 1) Tell(app_.help());
+      status = Diagnosis(error);
     }
-    flags_.command = app_.get_subcommands().front()->get_name();
     flags_.reading.max_memory = flags_.limits.max_memory;
-    return flags_;
+    if (status.ok()) return flags_;
+    Complain(status.message());
+    return kExitBadInput;
   }
 
  private:
+  // A word that is left over says more than the error that follows from it.
+  absl::Status Diagnosis(const CLI::ParseError& error) {
+    const bool has_command = !app_.get_subcommands().empty();
+    const CLI::App& app = has_command ? *app_.get_subcommands().front() : app_;
+    const std::string help = absl::StrCat(
+        "see `hlocheck ", has_command ? app.get_name() + " " : "", "--help`");
+    std::vector<std::string> flags;
+    for (const CLI::Option* option : app.get_options()) {
+      for (const std::string& name : option->get_lnames())
+        flags.push_back("--" + name);
+    }
+    std::vector<std::string> commands;
+    for (const CLI::App* it : app.get_subcommands({}))
+      commands.push_back(it->get_name());
+    for (const std::string& word : app.remaining()) {
+      if (word.starts_with('-') && word != "-" && word != "--")
+        return UnknownName("flag", word.substr(0, word.find('=')), flags, help);
+      if (!has_command) return UnknownName("command", word, commands);
+    }
+    return absl::InvalidArgumentError(absl::StrCat(error.what(), "; ", help));
+  }
+
+  absl::Status CheckStreams() const {
+    const std::optional<std::string> read[] = {flags_.module, flags_.inputs,
+                                               flags_.infeed, flags_.actual,
+                                               flags_.after};
+    if (std::ranges::count(read, std::optional<std::string>(kStandardInput)) >
+        1)
+      return absl::InvalidArgumentError("only one file can be standard input");
+    if (flags_.json && flags_.output == kStandardOutput)
+      return absl::InvalidArgumentError("with --json, --output cannot be -");
+    if (flags_.html == "-" || flags_.junit == "-" || flags_.outfeed == "-")
+      return absl::InvalidArgumentError("only --output can be standard output");
+    return absl::OkStatus();
+  }
+
   void Command(const char* name, const char* summary, const char* example) {
     command_ = app_.add_subcommand(name, summary);
     command_->footer(absl::StrCat("Example: hlocheck ", example));
@@ -61,14 +120,23 @@ class Parser {
   }
 
   template <typename T>
+  CLI::Option* File(const char* name, T& path, const char* help,
+                    std::string_view dash = kStandardInput) {
+    return Option(name, path, help)
+        ->type_name("FILE")
+        ->transform([dash](const std::string& it) {
+          return it == "-" ? std::string(dash) : it;
+        });
+  }
+
+  template <typename T>
   CLI::Option* Limit(const char* name, T& value, const char* help) {
-    return Option(name, value, help)
-        ->check(CLI::Range(0.0, 1e18).description(""))
-        ->group("Limits");
+    return Option(name, value, help)->check(AtLeast(0))->group("Limits");
   }
 
   void AddModule() {
-    Option("module", flags_.module, "HLO as text, a proto or a snapshot")
+    File("module", flags_.module,
+         "HLO as text, a proto or a snapshot; - for standard input")
         ->required();
     AddReadLimits();
   }
@@ -92,14 +160,13 @@ class Parser {
   }
 
   void AddInputs() {
-    Option("--inputs", flags_.inputs, "An npz file: arr_0, arr_1...");
+    File("--inputs", flags_.inputs, "An npz file: arr_0, arr_1...");
     Option("--seed", flags_.seed, "Draws the inputs if there is no file (0)");
     Option("--devices", flags_.devices,
            "Replicas times partitions; arrays get a leading axis")
         ->check(CLI::Range(1, 4096));
     if (command_->get_name() != "blame") {
-      Option("--infeed", flags_.infeed,
-             "An npz file with the arrays to feed in");
+      File("--infeed", flags_.infeed, "An npz file with the arrays to feed in");
     }
     AddThreads();
   }
@@ -135,6 +202,13 @@ class Parser {
     Option("--out", flags_.out, "Where cases are saved")->capture_default_str();
   }
 
+  void AddReportFiles() {
+    Option("--html", flags_.html, "Write a report to open in a browser")
+        ->type_name("FILE");
+    Option("--junit", flags_.junit, "Write a report for a CI system")
+        ->type_name("FILE");
+  }
+
   void AddNoReduce() {
     command_->add_flag("--no-reduce", flags_.no_reduce,
                        "Save a failing module as it is");
@@ -167,11 +241,13 @@ class Parser {
 
   void AddJudging() {
     AddBackend(
-        "cpu, xla, or reference to judge the passes alone; may be repeated");
+        "cpu, gpu, gpu-sim, xla, or reference to judge the passes alone; may "
+        "be repeated");
     AddPasses();
     AddPolicy();
     AddStrict();
     AddOut();
+    AddReportFiles();
   }
 
   void AddLimits() {
@@ -193,11 +269,12 @@ class Parser {
             "run module.hlo --inputs in.npz --output out.npz");
     AddModule();
     AddInputs();
-    AddBackend("reference (the default), cpu or xla");
-    Option("--output", flags_.output, "An npz file for the result");
+    AddBackend("reference (the default), cpu, gpu, gpu-sim or xla");
+    File("--output", flags_.output, "An npz file for the result",
+         kStandardOutput);
     Option("--outfeed", flags_.outfeed, "An npz file for the arrays fed out");
     Option("--repeat", flags_.repeat, "Time the best of this many runs")
-        ->check(CLI::Range(0.001, 1e15).description(""));
+        ->check(AtLeast(1));
     AddLimits();
   }
 
@@ -209,12 +286,11 @@ class Parser {
     AddJudging();
     command_->add_flag("--save", flags_.save, "Save a case even if it passes");
     AddNoReduce();
-    Option("--actual", flags_.actual,
-           "Judge this npz file, a result computed elsewhere")
+    File("--actual", flags_.actual,
+         "Judge this npz file, a result computed elsewhere")
         ->excludes("--backend", "--backend-command", "--passes",
                    "--pass-command");
-    Option("--after", flags_.after,
-           "Judge this module, a rewrite made elsewhere")
+    File("--after", flags_.after, "Judge this module, a rewrite made elsewhere")
         ->excludes("--backend", "--backend-command", "--passes",
                    "--pass-command", "--actual");
     AddLimits();
@@ -226,12 +302,12 @@ class Parser {
     AddJudging();
     Option("--seed", flags_.seed, "Of the campaign (random)");
     Option("--programs", flags_.programs, "How many to check")
-        ->check(CLI::Range(0.001, 1e15).description(""));
+        ->check(AtLeast(1));
     Option("--seconds", flags_.seconds,
            "How long to go on (60, without --programs)")
-        ->check(CLI::Range(0.001, 1e15).description(""));
+        ->check(AtLeast(0.001));
     Option("--max-findings", flags_.max_findings, "End after so many")
-        ->check(CLI::Range(0.001, 1e15).description(""));
+        ->check(AtLeast(1));
     List("--ops", flags_.ops, "a,b,c: make mostly these ops");
     List("--types", flags_.types, "a,b,c: compute in these element types");
     Option("--corpus", flags_.corpus,
@@ -242,10 +318,16 @@ class Parser {
     Option("--shard", flags_.shard, "I/N: do part I of N, counting from 0");
     command_->add_flag("--resume", flags_.resume,
                        "Go on with the last campaign in --out");
+    command_->add_flag("--defer", flags_.defer,
+                       "Leave failures for --merge or --resume to reduce");
+    Option("--merge", flags_.merge,
+           "Make one campaign of the shards in these --out folders")
+        ->type_name("FOLDER")
+        ->excludes("--shard", "--resume", "--defer");
     command_->add_flag("--save", flags_.save,
                        "Save the programs that were not decided too");
     Option("--first", flags_.first, "The index of the first program")
-        ->check(CLI::Range(0.0, 1e15).description(""));
+        ->check(AtLeast(0));
     Option("--jobs", flags_.jobs, "Worker processes (one per core)")
         ->check(CLI::Range(1, 1024));
     command_->preparse_callback([this](size_t) { flags_.limits.threads = 1; });
@@ -267,6 +349,7 @@ class Parser {
     AddPolicy();
     AddStrict();
     AddOut();
+    AddReportFiles();
     AddNoReduce();
     AddReadLimits();
     AddLimits();
@@ -292,6 +375,7 @@ class Parser {
     AddBackendCommand();
     AddPassCommand();
     AddStrict();
+    AddReportFiles();
     AddThreads();
     AddReadLimits();
     AddLimits();
@@ -305,7 +389,8 @@ class Parser {
     AddPasses();
     Option("--emit", flags_.emit, "hlo, proto, llvm, asm or ptx")
         ->capture_default_str();
-    Option("--output", flags_.output, "A file in place of standard output");
+    File("--output", flags_.output, "A file in place of standard output",
+         kStandardOutput);
   }
 
   Flags flags_;

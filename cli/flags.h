@@ -9,12 +9,14 @@
 #include <variant>
 #include <vector>
 
+#include "absl/time/clock.h"
 #include "hlo/io/limits.h"
 #include "interpreter/evaluation_limits.h"
 
 namespace hlocheck {
 
 struct Flags {
+  absl::Time start = absl::Now();
   std::string command;
   std::string module;  // Or the folder of blame or reduce.
   std::vector<std::string> cases;
@@ -40,6 +42,8 @@ struct Flags {
   bool strict = false;
 
   bool json = false;
+  std::optional<std::string> html;
+  std::optional<std::string> junit;
   std::optional<std::string> output;
   std::optional<std::string> outfeed;
   std::string emit = "hlo";
@@ -58,6 +62,8 @@ struct Flags {
   std::vector<std::string> types;
   std::vector<std::string> known;
   bool resume = false;
+  bool defer = false;
+  std::vector<std::string> merge;
   int jobs = 1;
 
   ReadLimits reading;

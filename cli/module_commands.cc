@@ -12,6 +12,7 @@
 #include "cli/commands.h"
 #include "cli/exit_status.h"
 #include "cli/setup.h"
+#include "cli/terminal.h"
 #include "hlo/io/file.h"
 #include "hlo/io/npz.h"
 #include "hlo/io/printer.h"
@@ -77,8 +78,8 @@ absl::StatusOr<int> RunCommand(const Flags& flags) {
   if (flags.outfeed) {
     RETURN_IF_ERROR(SaveNpz(*flags.outfeed, outfeed));
   } else if (!outfeed.empty()) {
-    std::cerr << "hlocheck: " << outfeed.size()
-              << " arrays were fed out; --outfeed saves them\n";
+    Complain(absl::StrCat(outfeed.size(),
+                          " arrays were fed out; --outfeed saves them"));
   }
   if (flags.output)
     RETURN_IF_ERROR(SaveNpz(*flags.output, {&outcome.result, 1}));
@@ -126,8 +127,13 @@ absl::StatusOr<int> VerifyCommand(const Flags& flags) {
   ASSIGN_OR_RETURN(const SavedModule saved,
                    OpenModule(flags.module, flags.reading));
   const int64_t count = saved.module.InstructionCount();
-  std::cout << (flags.json ? JsonText({{"instructions", count}})
-                           : absl::StrCat("valid: ", count, " instructions\n"));
+  const Computation& entry = *saved.module.entry;
+  std::cout << (flags.json
+                    ? JsonText({{"instructions", count},
+                                {"parameters", ShapeJson(Shape::Tuple(
+                                                   entry.ParameterShapes()))},
+                                {"result", ShapeJson(entry.root().shape)}})
+                    : absl::StrCat("valid: ", count, " instructions\n"));
   return kExitPassed;
 }
 

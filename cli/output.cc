@@ -1,15 +1,13 @@
 #include "cli/output.h"
 
-#include <unistd.h>
-
 #include <csignal>
-#include <iostream>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "check/report_text.h"
 #include "check/saved_case.h"
 #include "cli/setup.h"
-#include "nlohmann/json.hpp"
+#include "cli/terminal.h"
 
 namespace hlocheck {
 namespace {
@@ -20,30 +18,33 @@ volatile std::sig_atomic_t interrupted = 0;
 
 }  // namespace
 
-void ShowProgress(std::string_view line) {
-  if (isatty(STDERR_FILENO) != 0) std::cerr << "\r\033[K" << line;
+std::string CommandFlags(const Flags& flags) {
+  std::string words;
+  if (flags.pass_command)
+    absl::StrAppend(&words, " --pass-command ", ShellWord(*flags.pass_command));
+  if (flags.backend_command)
+    absl::StrAppend(&words, " --backend-command ",
+                    ShellWord(*flags.backend_command));
+  return words;
 }
 
-std::string SavedLines(const Flags& flags, const std::string& folder,
-                       int64_t instructions) {
-  std::string line =
-      absl::StrCat("saved ", instructions,
-                   " instructions; next: hlocheck replay ", ShellWord(folder));
-  if (flags.pass_command)
-    absl::StrAppend(&line, " --pass-command ", ShellWord(*flags.pass_command));
-  if (flags.backend_command)
-    absl::StrAppend(&line, " --backend-command ",
-                    ShellWord(*flags.backend_command));
-  return line + "\n";
+std::string ReplayCommandLine(const Flags& flags, const std::string& folder) {
+  return absl::StrCat("hlocheck replay ", ShellPath(folder),
+                      CommandFlags(flags));
+}
+
+std::string SavedLine(const Flags& flags, const std::string& folder,
+                      int64_t instructions) {
+  return absl::StrCat("saved ", instructions,
+                      " instructions; next: ", ReplayCommandLine(flags, folder),
+                      "\n");
 }
 
 CheckOptions PrintingStages(const Flags& flags) {
   CheckOptions options = CheckOptionsOf(flags, kCheckTimeout);
   options.thorough = true;
   if (!flags.json)
-    options.on_stage = [](const Stage& stage) {
-      std::cout << StageLine(stage) << std::flush;
-    };
+    options.on_stage = [](const Stage& stage) { Show(StageLine(stage)); };
   return options;
 }
 
@@ -71,14 +72,15 @@ ReduceOptions InterruptibleReduction(const Flags& flags) {
           }};
 }
 
-absl::StatusOr<Json> Conclude(const Flags& flags, const Finding& finding,
-                              const Pipeline& pipeline) {
+absl::StatusOr<Conclusion> Conclude(const Flags& flags, std::string subject,
+                                    const Finding& finding,
+                                    const Pipeline& pipeline) {
   const Report& report = finding.report;
-  if (!flags.json) std::cout << VerdictText(report) << std::flush;
-  Json json = ReportJson(report);
+  if (!flags.json) Show(VerdictText(report));
+  Conclusion conclusion{std::move(subject), report};
   if (finding.program.module.entry == nullptr ||
       (!report.failure && !flags.save))
-    return json;
+    return conclusion;
   const Finding kept = report.failure && !flags.no_reduce
                            ? Reduce(finding, InterruptibleReduction(flags))
                            : finding;
@@ -88,14 +90,14 @@ absl::StatusOr<Json> Conclude(const Flags& flags, const Finding& finding,
   if (!folder.ok()) {
     if (!report.failure) return folder.status();
     // A folder that cannot be written must not hide the failure.
-    std::cerr << "hlocheck: " << folder.status().message() << "\n";
-    return json;
+    Complain(folder.status().message());
+    return conclusion;
   }
-  json["case"] = *folder;
+  conclusion.saved_case = *folder;
+  conclusion.replay_command = ReplayCommandLine(flags, *folder);
   if (!flags.json)
-    std::cout << SavedLines(flags, *folder,
-                            kept.program.module.InstructionCount());
-  return json;
+    Show(SavedLine(flags, *folder, kept.program.module.InstructionCount()));
+  return conclusion;
 }
 
 }  // namespace hlocheck

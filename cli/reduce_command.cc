@@ -1,11 +1,13 @@
 #include <iostream>
 
 #include "absl/strings/str_cat.h"
+#include "check/report_json.h"
 #include "check/report_text.h"
 #include "check/test_command.h"
 #include "cli/commands.h"
 #include "cli/exit_status.h"
 #include "cli/output.h"
+#include "cli/terminal.h"
 #include "hlo/status_macros.h"
 #include "nlohmann/json.hpp"
 
@@ -56,8 +58,8 @@ absl::StatusOr<int> ReduceCommand(const Flags& flags) {
                            {"instructions", module.InstructionCount()},
                            {"culprit", CulpritJson(reduced->report)}});
   } else {
-    std::cout << (reduced->report.failure ? VerdictText(reduced->report) : "")
-              << SavedLines(flags, folder, module.InstructionCount());
+    Show((reduced->report.failure ? VerdictText(reduced->report) : "") +
+         SavedLine(flags, folder, module.InstructionCount()));
   }
   return kExitPassed;
 }

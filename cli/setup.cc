@@ -1,13 +1,13 @@
 #include "cli/setup.h"
 
 #include <algorithm>
-#include <iostream>
 
 #include "absl/strings/str_cat.h"
 #include "backends/registry.h"
 #include "check/inputs.h"
 #include "check/loading.h"
 #include "check/policy_file.h"
+#include "cli/terminal.h"
 #include "hlo/io/npz.h"
 #include "hlo/status_macros.h"
 #include "interpreter/support.h"
@@ -57,7 +57,7 @@ absl::StatusOr<std::vector<Pipeline>> PipelinesOf(
                      FindBackend(name == "cpu" ? name + settings : name));
   }
   if (flags.command != "opt" && std::ranges::count(names, "gpu-sim") > 0)
-    std::cerr << "hlocheck: gpu-sim is simulated; nothing runs on a GPU\n";
+    Complain("gpu-sim is simulated; nothing runs on a GPU");
   if (flags.backend_command)
     backends.push_back(&BackendOfCommand(*flags.backend_command));
   const PassClaims claims{flags.preserves.value_or(PassClaims().preserves),

@@ -44,10 +44,6 @@ void CatchInterruptions() {
     sigaction(signal, &action, nullptr);
 }
 
-auto OrderOf(const Sighting& sighting) {
-  return std::pair(sighting.lane, sighting.index);
-}
-
 // Sightings are reduced, and their findings taken, in the order of the lanes,
 // whichever worker is first. So the findings do not depend on timing.
 class CampaignRun {
@@ -60,21 +56,34 @@ class CampaignRun {
                                    : absl::InfiniteFuture()) {}
 
   absl::Status Run() {
+    // What is left is only to report, which needs no backend at hand.
+    if (!campaign_.checks && (state_.sightings.empty() || HasEnoughFindings()))
+      return Save();
+    for (const Pipeline& pipeline : campaign_.pipelines) {
+      if (pipeline.backend != nullptr)
+        RETURN_IF_ERROR(pipeline.backend->Prepare().status());
+    }
+    CatchInterruptions();
     ASSIGN_OR_RETURN(drafts_,
                      TemporaryFolder::Make(StateFolder(campaign_.out)));
     // No lane before these reaches the first index.
     state_.next_lane = std::max(
         state_.next_lane,
         campaign_.first_index / (kLanesAbreast * kLaneLength) * kLanesAbreast);
+    // A merge opens lanes at their start.
+    for (auto& [lane, position] : state_.open_lanes)
+      position = std::max(position, PositionOf(lane, campaign_.first_index));
     do {
       if (absl::Now() > next_save_) RETURN_IF_ERROR(Save());
       for (const WorkerPool::Event& event : Events())
         RETURN_IF_ERROR(Handle(event));
       RETURN_IF_ERROR(TakeFindings());
-      is_ending_ = interruptions != 0 || absl::Now() >= deadline_;
+      is_ending_ =
+          !campaign_.checks || interruptions != 0 || absl::Now() >= deadline_;
       if (interruptions != 0) Hurry();
       if (!is_ending_) RETURN_IF_ERROR(StartLanes());
-      if (!HasEnoughFindings()) RETURN_IF_ERROR(StartReductions());
+      if (campaign_.reduces && !HasEnoughFindings())
+        RETURN_IF_ERROR(StartReductions());
     } while (!HasEnoughFindings() && (!lanes_.empty() || !reductions_.empty()));
     return Save();
   }
@@ -138,8 +147,7 @@ class CampaignRun {
     while (IndexInLane(state_.next_lane, 0) < EndIndex()) {
       const int64_t lane = state_.next_lane++;
       const int64_t position = PositionOf(lane, campaign_.first_index);
-      if (lane % campaign_.shards != campaign_.shard || position == kLaneLength)
-        continue;
+      if (!campaign_.shard.Has(lane) || position == kLaneLength) continue;
       state_.open_lanes[lane] = position;
       if (HasWork(lane, position)) return lane;
     }
@@ -239,8 +247,9 @@ class CampaignRun {
     sighting.programs = state_.programs;
     if (IsExplained(sighting)) return;
     state_.sightings.insert(
-        std::ranges::upper_bound(state_.sightings, OrderOf(sighting), {},
-                                 OrderOf),
+        std::ranges::upper_bound(
+            state_.sightings, OrderOf(index), {},
+            [](const Sighting& it) { return OrderOf(it.index); }),
         std::move(sighting));
   }
 
@@ -280,7 +289,7 @@ class CampaignRun {
 
   // A sighting stays in the state until its finding is saved.
   absl::Status StartReductions() {
-    std::vector<Sighting>& sightings = state_.sightings;
+    std::deque<Sighting>& sightings = state_.sightings;
     while (RunningReductions() < campaign_.jobs) {
       const auto next =
           std::ranges::find_if(sightings, [&](const Sighting& it) {
@@ -367,11 +376,6 @@ void ExcludeWhatIsLacking(std::span<const Pipeline> pipelines, Focus& focus) {
 }
 
 absl::Status RunCampaign(const Campaign& campaign, CampaignState& state) {
-  for (const Pipeline& pipeline : campaign.pipelines) {
-    if (pipeline.backend != nullptr)
-      RETURN_IF_ERROR(pipeline.backend->Prepare().status());
-  }
-  CatchInterruptions();
   return CampaignRun(campaign, state).Run();
 }
 

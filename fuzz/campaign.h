@@ -15,6 +15,7 @@
 #include "check/reducer.h"
 #include "fuzz/campaign_state.h"
 #include "fuzz/generator.h"
+#include "fuzz/merging.h"
 
 namespace hlocheck {
 
@@ -24,8 +25,10 @@ struct Campaign {
   Focus focus{};
   uint64_t seed = 0;
   int64_t first_index = 0;
-  int64_t shard = 0;
-  int64_t shards = 1;
+  Shard shard{};
+  // Shards can do the first alone, and leave the second to their merge.
+  bool checks = true;
+  bool reduces = true;
 
   // It ends at whichever comes first.
   std::optional<int64_t> programs{};  // Of all shards and runs together.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
-#include <cstring>
 #include <filesystem>
 
 #include "absl/strings/numbers.h"
@@ -36,24 +35,9 @@ namespace fs = std::filesystem;
 
 constexpr int kFormatVersion = 1;
 
-absl::StatusOr<CampaignState> LoadState(const std::string& path) {
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
-  try {
-    const Json json = Json::parse(text);
-    if (const int version = json.at("format_version");
-        version != kFormatVersion) {
-      return absl::InvalidArgumentError(
-          absl::StrCat(path, " has format version ", version,
-                       ", and this hlocheck reads version ", kFormatVersion));
-    }
-    return json.get<CampaignState>();
-  } catch (const Json::exception& error) {
-    return absl::InvalidArgumentError(absl::StrCat(path, ": ", error.what()));
-  }
-}
-
 // Newest first.
-std::map<int64_t, fs::path, std::greater<>> StateFiles(const std::string& out) {
+std::map<int64_t, fs::path, std::greater<>> NumberedFiles(
+    const std::string& out) {
   std::map<int64_t, fs::path, std::greater<>> files;
   std::error_code error;
   for (const auto& entry : fs::directory_iterator(StateFolder(out), error)) {
@@ -85,7 +69,7 @@ std::string StateFolder(const std::string& out) {
 absl::StatusOr<std::string> NewStateFile(const std::string& out) {
   std::error_code error;
   fs::create_directories(StateFolder(out), error);
-  const auto files = StateFiles(out);
+  const auto files = NumberedFiles(out);
   for (int64_t number = files.empty() ? 1 : files.begin()->first + 1; !error;
        ++number) {
     std::string path = absl::StrCat(StateFolder(out), "/", number, ".json");
@@ -105,13 +89,37 @@ absl::Status SaveState(const std::string& path, const CampaignState& state) {
   return WriteFile(path, LineOf(json) + "\n");
 }
 
+std::vector<std::string> StateFiles(const std::string& out) {
+  std::vector<std::string> files;
+  for (const auto& [number, file] : NumberedFiles(out)) {
+    // An empty one's campaign was killed before it began.
+    if (std::error_code error; !fs::is_empty(file, error))
+      files.push_back(file);
+  }
+  return files;
+}
+
+absl::StatusOr<CampaignState> LoadState(const std::string& path) {
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
+  try {
+    const Json json = Json::parse(text);
+    if (const int version = json.at("format_version");
+        version != kFormatVersion) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(path, " has format version ", version,
+                       ", and this hlocheck reads version ", kFormatVersion));
+    }
+    return json.get<CampaignState>();
+  } catch (const Json::exception& error) {
+    return absl::InvalidArgumentError(absl::StrCat(path, ": ", error.what()));
+  }
+}
+
 absl::StatusOr<CampaignState> FindState(const std::string& out,
                                         const CampaignSettings& given,
                                         std::string& path) {
-  const auto files = StateFiles(out);
-  for (const auto& [number, file] : files) {
-    // Its campaign was killed before it began.
-    if (std::error_code error; fs::is_empty(file, error)) continue;
+  const std::vector<std::string> files = StateFiles(out);
+  for (const std::string& file : files) {
     ASSIGN_OR_RETURN(CampaignState state, LoadState(file));
     if (std::ranges::includes(state.settings, given)) {
       path = file;

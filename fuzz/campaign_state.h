@@ -5,6 +5,7 @@
 #define FUZZ_CAMPAIGN_STATE_H_
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <set>
 #include <string>
@@ -74,7 +75,7 @@ struct CampaignState {
   int64_t next_lane = 0;
   // Each lane that has begun and not ended, with its next position.
   std::map<int64_t, int64_t> open_lanes{};
-  std::vector<Sighting> sightings{};            // By lane, then by index.
+  std::deque<Sighting> sightings{};             // By lane, then by index.
   std::map<std::string, int64_t> reductions{};  // By signature.
   std::set<std::string> passed_over{};  // The known causes that came up.
 };
@@ -92,6 +93,9 @@ std::string StateFolder(const std::string& out);
 // Makes a file that no other campaign has, and gives its path.
 absl::StatusOr<std::string> NewStateFile(const std::string& out);
 absl::Status SaveState(const std::string& path, const CampaignState& state);
+// Those in `out`, the newest first.
+std::vector<std::string> StateFiles(const std::string& out);
+absl::StatusOr<CampaignState> LoadState(const std::string& path);
 
 // The newest state in `out` that has each of the `given` settings.
 absl::StatusOr<CampaignState> FindState(const std::string& out,

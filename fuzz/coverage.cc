@@ -49,6 +49,10 @@ Forms FormsOf(const AttributeValue& value) {
 
 }  // namespace
 
+std::string TypeFeature(std::string_view op, std::string_view operand_type) {
+  return absl::StrCat("type ", op, " ", operand_type);
+}
+
 std::vector<std::string> FeaturesOf(const Module& module) {
   std::vector<std::string> features;
   for (const ComputationPtr& computation : module.Computations()) {
@@ -64,8 +68,7 @@ std::vector<std::string> FeaturesOf(const Module& module) {
       if (FamilyOf(op.opcode) == OpFamily::kStructure) continue;
       for (const InstructionId id : op.operands) {
         const Instruction& operand = computation->at(id);
-        features.push_back(
-            absl::StrCat("type ", name, " ", NameOf(operand.shape.type())));
+        features.push_back(TypeFeature(name, NameOf(operand.shape.type())));
         features.push_back(
             absl::StrCat("pair ", NameOf(operand.opcode), " ", name));
       }
@@ -85,6 +88,12 @@ CoverageSummary::CoverageSummary(const std::set<std::string>& features) {
     if (!features.contains(absl::StrCat("op ", op.name)))
       missed_ops.emplace_back(op.name);
   }
+}
+
+std::string CoverageSummary::Text() const {
+  return absl::StrCat(ops, " of ", AllOps().size(), " ops, ", op_types,
+                      " with a type, ", op_forms, " with an attribute, ",
+                      op_pairs, " pairs of ops");
 }
 
 }  // namespace hlocheck

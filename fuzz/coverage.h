@@ -14,9 +14,11 @@ namespace hlocheck {
 
 // "op pad", "type pad f32", "form pad padding negative", "pair slice pad".
 std::vector<std::string> FeaturesOf(const Module& module);
+std::string TypeFeature(std::string_view op, std::string_view operand_type);
 
 struct CoverageSummary {
   explicit CoverageSummary(const std::set<std::string>& features);
+  std::string Text() const;
 
   int64_t ops = 0;
   int64_t op_types = 0;

@@ -12,6 +12,7 @@
 #include <span>
 #include <string>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -28,6 +29,13 @@ inline constexpr int64_t kLaneLength = 256;
 constexpr int64_t IndexInLane(int64_t lane, int64_t position) {
   return (lane / kLanesAbreast * kLaneLength + position) * kLanesAbreast +
          lane % kLanesAbreast;
+}
+
+// Failures are taken by their lane, and then by their index.
+constexpr std::pair<int64_t, int64_t> OrderOf(int64_t index) {
+  return {index / (kLanesAbreast * kLaneLength) * kLanesAbreast +
+              index % kLanesAbreast,
+          index};
 }
 
 struct CheckedProgram {

@@ -7,8 +7,8 @@
 
 #include "absl/log/check.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "hlo/status_macros.h"
+#include "hlo/suggestion.h"
 #include "hlo/verifier.h"
 #include "passes/builtin.h"
 
@@ -97,16 +97,10 @@ absl::StatusOr<std::vector<const Pass*>> FindPasses(
       passes.push_back(*found);
       continue;
     }
-    // The simplifier's rules are too many to list unless one was meant.
-    std::vector<std::string_view> alike;
-    for (const Pass* pass : all) {
-      if (pass->name.starts_with("simplify:") ==
-          name.starts_with("simplify:")) {
-        alike.push_back(pass->name);
-      }
-    }
-    return absl::InvalidArgumentError(absl::StrCat(
-        "unknown pass \"", name, "\"; there are ", absl::StrJoin(alike, ", ")));
+    std::vector<std::string> known;
+    for (const Pass* pass : all) known.push_back(pass->name);
+    return UnknownName("pass", name, known,
+                       "`hlocheck list passes` gives their names");
   }
   return passes;
 }

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <filesystem>
 #include <memory>
 
 #include "absl/strings/str_cat.h"
@@ -91,6 +92,10 @@ absl::StatusOr<std::string> FindLibdevice() {
   if (const char* chosen = std::getenv("HLOCHECK_LIBDEVICE")) {
     paths.emplace_back(chosen);
   } else {
+    // A package has it among its libraries.
+    std::error_code error;
+    paths.push_back(std::filesystem::read_symlink("/proc/self/exe", error)
+                        .replace_filename("../lib/libdevice.10.bc"));
     for (const char* variable : {"CUDA_HOME", "CONDA_PREFIX"}) {
       if (const char* root = std::getenv(variable))
         paths.push_back(absl::StrCat(root, kInToolkit));

@@ -155,8 +155,7 @@ class External : public Backend {
     RETURN_IF_ERROR(SaveNpz(folder->Path("inputs.npz"), arguments));
     std::vector<Shape> results = module.entry->root().shape.Leaves();
     const bool dumps = optimize && !options.dump_folder.empty();
-    ASSIGN_OR_RETURN(
-        const Json reply,
+    const absl::StatusOr<Json> reply =
         Ask({{"op", "run"},
              {"module", folder->Path("module.hlo")},
              {"inputs", folder->Path("inputs.npz")},
@@ -171,7 +170,9 @@ class External : public Backend {
              {"partitions", options.partitions},
              {"device_axis", options.has_device_axis},
              {"repeat", options.repeats}},
-            options.timeout_seconds));
+            options.timeout_seconds);
+    RETURN_IF_ERROR(folder->CheckRoom());
+    RETURN_IF_ERROR(reply.status());
     for (Shape& array : results) {
       Dims dims = array.dims();
       dims.insert(dims.begin(), options.replicas * options.partitions);
@@ -183,8 +184,8 @@ class External : public Backend {
     if (!result.ok()) return absl::AbortedError(result.status().message());
     return RunOutcome{.result = *std::move(result),
                       .trace = nullptr,
-                      .compile_ms = NumberIn(reply, "compile_ms"),
-                      .run_ms = NumberIn(reply, "run_ms")};
+                      .compile_ms = NumberIn(*reply, "compile_ms"),
+                      .run_ms = NumberIn(*reply, "run_ms")};
   }
 
   mutable Worker worker_;

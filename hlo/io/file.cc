@@ -1,5 +1,6 @@
 #include "hlo/io/file.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -8,6 +9,7 @@
 #include <filesystem>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/cord.h"
 #include "absl/strings/str_cat.h"
 #include "hlo/io/budget.h"
 #include "hlo/io/gzip.h"
@@ -24,59 +26,101 @@ absl::Status InFile(std::string_view file, const absl::Status& status) {
   return {status.code(), absl::StrCat(file, ": ", status.message())};
 }
 
-absl::Status FileError(std::string_view verb, const std::string& path) {
-  return absl::InvalidArgumentError(
-      absl::StrCat("cannot ", verb, " ", path, ": ", std::strerror(errno)));
+constexpr std::string_view kDiskFullMark = "hlocheck/disk-full";
+
+absl::Status LastError(std::string_view verb, const std::string& path) {
+  const int error = errno;
+  return FileError(absl::StrCat(verb, " ", path), error);
 }
 
-bool WriteInPlace(const std::string& path, const char* mode,
-                  std::string_view contents) {
-  std::FILE* file = std::fopen(path.c_str(), mode);
-  if (file == nullptr) return false;
-  const size_t written = std::fwrite(contents.data(), 1, contents.size(), file);
-  return std::fclose(file) == 0 && written == contents.size();
-}
-
-}  // namespace
-
-absl::StatusOr<std::string> ReadFile(const std::string& path,
-                                     const ReadLimits& limits) {
-  std::FILE* file = std::fopen(path.c_str(), "rb");
-  if (file == nullptr) return FileError("read", path);
-  const absl::Cleanup close = [file] { std::fclose(file); };
-  std::error_code not_regular;
-  const uintmax_t size = std::filesystem::file_size(path, not_regular);
-  if (!not_regular) RETURN_IF_ERROR(InFile(path, CheckFileSize(size, limits)));
+absl::StatusOr<std::string> ReadAll(std::FILE* file, const std::string& path,
+                                    size_t expected_size,
+                                    const ReadLimits& limits) {
+  RETURN_IF_ERROR(InFile(path, CheckFileSize(expected_size, limits)));
   std::string contents;
-  if (!not_regular) contents.reserve(size);
+  contents.reserve(expected_size);
   char block[1 << 16];
   while (const size_t count = std::fread(block, 1, sizeof block, file)) {
     RETURN_IF_ERROR(
         InFile(path, CheckFileSize(contents.size() + count, limits)));
     contents.append(block, count);
   }
-  if (std::ferror(file) != 0) return FileError("read", path);
+  if (std::ferror(file) != 0) return LastError("read", path);
   return contents;
+}
+
+bool WriteAll(std::FILE* file, std::string_view contents) {
+  return std::fwrite(contents.data(), 1, contents.size(), file) ==
+             contents.size() &&
+         std::fflush(file) == 0;
+}
+
+bool WriteAndClose(std::FILE* file, std::string_view contents) {
+  if (file == nullptr) return false;
+  const bool is_written = WriteAll(file, contents);
+  return std::fclose(file) == 0 && is_written;
+}
+
+bool Replace(const std::string& target, std::string_view contents) {
+  const std::string partial = absl::StrCat(target, ".partial-", getpid());
+  std::FILE* file = std::fopen(partial.c_str(), "wbx");
+  if (file == nullptr) return false;
+  // A private file stays private.
+  if (struct stat old{}; stat(target.c_str(), &old) == 0)
+    fchmod(fileno(file), old.st_mode & ACCESSPERMS);
+  if (WriteAndClose(file, contents) &&
+      std::rename(partial.c_str(), target.c_str()) == 0) {
+    return true;
+  }
+  const int error = errno;
+  std::remove(partial.c_str());
+  errno = error;
+  return false;
+}
+
+}  // namespace
+
+absl::Status FileError(std::string_view what, int error) {
+  absl::Status status = absl::InvalidArgumentError(
+      absl::StrCat("cannot ", what, ": ", std::strerror(error)));
+  if (error == ENOSPC || error == EDQUOT || error == EFBIG)
+    status.SetPayload(kDiskFullMark, absl::Cord());
+  return status;
+}
+
+bool IsDiskFull(const absl::Status& status) {
+  return status.GetPayload(kDiskFullMark).has_value();
+}
+
+absl::StatusOr<std::string> ReadFile(const std::string& path,
+                                     const ReadLimits& limits) {
+  if (path == kStandardInput) {
+    static const auto* const kContents =
+        new absl::StatusOr<std::string>(ReadAll(stdin, path, 0, limits));
+    return *kContents;
+  }
+  std::FILE* file = std::fopen(path.c_str(), "rb");
+  if (file == nullptr) return LastError("read", path);
+  const absl::Cleanup close = [file] { std::fclose(file); };
+  std::error_code not_regular;
+  const uintmax_t size = std::filesystem::file_size(path, not_regular);
+  return ReadAll(file, path, not_regular ? 0 : size, limits);
 }
 
 absl::Status WriteFile(const std::string& path, std::string_view contents) {
   namespace fs = std::filesystem;
   std::error_code error;
-  // Renaming over a device or a pipe would replace it.
-  if (fs::exists(path, error) && !fs::is_regular_file(path, error)) {
-    return WriteInPlace(path, "wb", contents) ? absl::OkStatus()
-                                              : FileError("write", path);
+  bool is_written = false;
+  if (path == kStandardOutput) {
+    is_written = WriteAll(stdout, contents);
+  } else if (fs::exists(path, error) && !fs::is_regular_file(path, error)) {
+    // Renaming over a device or a pipe would replace it.
+    is_written = WriteAndClose(std::fopen(path.c_str(), "wb"), contents);
+  } else {
+    const fs::path resolved = fs::weakly_canonical(path, error);
+    is_written = Replace(error ? path : resolved.string(), contents);
   }
-  const fs::path resolved = fs::weakly_canonical(path, error);
-  const std::string target = error ? path : resolved.string();
-  const std::string partial = absl::StrCat(target, ".partial-", getpid());
-  if (WriteInPlace(partial, "wbx", contents) &&
-      std::rename(partial.c_str(), target.c_str()) == 0) {
-    return absl::OkStatus();
-  }
-  absl::Status status = FileError("write", path);
-  fs::remove(partial, error);
-  return status;
+  return is_written ? absl::OkStatus() : LastError("write", path);
 }
 
 absl::StatusOr<SavedModule> DecodeSavedModule(std::string_view bytes,

@@ -14,6 +14,15 @@
 
 namespace hlocheck {
 
+// Stand in for paths. Standard input may be read more than once.
+inline constexpr std::string_view kStandardInput = "<stdin>";
+inline constexpr std::string_view kStandardOutput = "<stdout>";
+
+// "cannot WHAT: CAUSE", from an errno.
+absl::Status FileError(std::string_view what, int error);
+// Such an error is no fault of the compiler under test, and ends a check.
+bool IsDiskFull(const absl::Status& status);
+
 absl::StatusOr<std::string> ReadFile(const std::string& path,
                                      const ReadLimits& limits = {});
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/strings/str_cat.h"
+#include "hlo/suggestion.h"
 
 namespace hlocheck {
 namespace {
@@ -62,13 +62,12 @@ const Policy& ExactPolicy() { return **FindPolicy("exact"); }
 const Policy& HloPolicy() { return **FindPolicy("hlo"); }
 
 absl::StatusOr<const Policy*> FindPolicy(std::string_view name) {
-  std::string names;
+  std::vector<std::string> names;
   for (const Policy& policy : AllPolicies()) {
     if (policy.name == name) return &policy;
-    absl::StrAppend(&names, names.empty() ? "" : ", ", policy.name);
+    names.emplace_back(policy.name);
   }
-  return absl::InvalidArgumentError(
-      absl::StrCat("unknown policy \"", name, "\"; there are ", names));
+  return UnknownName("policy", name, names);
 }
 
 }  // namespace hlocheck

@@ -100,7 +100,7 @@ class Spread {
         deviation->legal =
             absl::StrFormat("likely within %.3g", kSigmas * sigma);
       }
-      deviation->wrong_elements += deviation->output == k ? 1 : 0;
+      if (deviation->output == k) deviation->array.is_wrong[i] = true;
     }
   }
 

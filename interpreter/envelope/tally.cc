@@ -45,10 +45,11 @@ Tally& Tally::operator+=(const Tally& other) {
 Deviation DescribeDeviation(const Enclosure& legal, const Literal& observed,
                             int64_t i) {
   const Literal center = legal.center();
-  Deviation deviation{.shape = observed.shape(),
-                      .index = observed.dims(),
-                      .observed = observed.ElementToString(i),
-                      .expected = center.ElementToString(i)};
+  Deviation deviation{
+      .array = {center, observed, std::vector<bool>(observed.element_count())},
+      .index = observed.dims(),
+      .observed = observed.ElementToString(i),
+      .expected = center.ElementToString(i)};
   int64_t rest = i;
   for (size_t d = deviation.index.size(); d-- > 0;) {
     deviation.index[d] = rest % observed.dims()[d];
@@ -90,7 +91,7 @@ std::optional<Deviation> Tally::Add(const Enclosure& legal,
     if (SameValue(type, element.center, value)) continue;
     if (!Admits(type, policy, element, value)) {
       if (!deviation) deviation = DescribeDeviation(legal, observed, i);
-      ++deviation->wrong_elements;
+      deviation->array.is_wrong[i] = true;
       continue;
     }
     if (range.pinned || range.is_point() ||

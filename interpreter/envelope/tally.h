@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "hlo/literal.h"
 #include "hlo/module.h"
@@ -13,16 +14,21 @@
 
 namespace hlocheck {
 
+struct MarkedArray {
+  Literal expected{};
+  Literal observed{};
+  std::vector<bool> is_wrong{};  // For each element.
+};
+
 // An array with elements that no legal execution gives.
 struct Deviation {
   // Null unless the array was computed from operands that were all observed or
   // bounded in the same run. Owned by the module.
   const Instruction* instruction = nullptr;
   std::optional<int64_t> output{};  // Its place among the result's arrays.
-  Shape shape{};
-  int64_t wrong_elements = 0;
+  MarkedArray array{};
 
-  // The first of them.
+  // The first wrong element.
   Dims index{};
   std::string observed{};
   std::string expected{};
@@ -63,7 +69,7 @@ double MedianMagnitude(const Literal& x);
 // A range is wide if its radius is over this share of the value and the median.
 inline constexpr double kWideShare = 0.1;
 
-// For element `i`, with `wrong_elements` left at 0.
+// For element `i`, which is not yet marked as wrong.
 Deviation DescribeDeviation(const Enclosure& legal, const Literal& observed,
                             int64_t i);
 
