@@ -24,9 +24,9 @@ std::string Explain(const Deviation& wrong) {
   std::string text =
       wrong.output ? absl::StrCat("output ", *wrong.output, ", ") : "";
   const Shape shape = wrong.array.observed.shape();
-  absl::StrAppend(&text, shape.ToString());
+  absl::StrAppend(&text, shape.ToString(), wrong.output ? "," : "");
   if (!shape.is_scalar()) {
-    absl::StrAppend(&text, ", is wrong in ",
+    absl::StrAppend(&text, " is wrong in ",
                     std::ranges::count(wrong.array.is_wrong, true), " of ",
                     shape.element_count(), " elements; [",
                     absl::StrJoin(wrong.index, ","), "]");

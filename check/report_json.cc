@@ -50,7 +50,7 @@ Json ReportJson(const Conclusion& conclusion) {
           {"exhaustive", report.all_inputs ? Json(*report.all_inputs) : Json()},
           {"culprit", CulpritJson(report)},
           {"case", OrNull(conclusion.saved_case)},
-          {"text", VerdictText(report)},
+          {"text", Printable(VerdictText(report))},
           {"stages", std::move(stages)}};
 }
 

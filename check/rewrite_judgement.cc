@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "check/leftovers.h"
 #include "hlo/status_macros.h"
 #include "interpreter/evaluator.h"
 
@@ -74,6 +75,27 @@ std::unique_ptr<TraceFrame> PairedPart(const TraceFrame& before,
   return paired;
 }
 
+// Moves a failure back to an instruction that the pass replaced wrongly, if
+// there is one.
+Judgement Earliest(const Judgement& failure, const Evaluated& before,
+                   const Evaluated& after, const Literal& observed,
+                   const RewriteTerms& terms, const EvaluationLimits& limits) {
+  const Module& module = before.program.module;
+  if (failure.computation != module.entry) return failure;
+  TraceFrame replaced;
+  replaced.values =
+      ReplacedValues(module, after.program, failure.instruction, limits);
+  if (replaced.values.empty()) return failure;
+  const absl::StatusOr<Judgement> sharper =
+      Judge(before, observed, terms.policy,
+            {.anchors = {&replaced}, .may_be_rewritten = terms.policy.rewrites},
+            limits);
+  return sharper.ok() && sharper->verdict == Verdict::kMiscompile &&
+                 replaced.values.contains(sharper->instruction)
+             ? *sharper
+             : failure;
+}
+
 }  // namespace
 
 Literal NestedLike(const Shape& shape, const Literal& value) {
@@ -136,6 +158,8 @@ absl::StatusOr<Judgement> JudgeRewrite(const Evaluated& before,
   }
   ASSIGN_OR_RETURN(Judgement judgement,
                    Judge(before, observed, terms.policy, evidence, limits));
+  if (judgement.verdict == Verdict::kMiscompile && terms.names == kMostly)
+    return Earliest(judgement, before, after, observed, terms, limits);
   if (IsFailure(judgement.verdict) ||
       SameResult(Literal::Tuple(before.outfeed),
                  Literal::Tuple(after.outfeed))) {

@@ -19,6 +19,7 @@
 #include "cli/report_files.h"
 #include "cli/setup.h"
 #include "cli/terminal.h"
+#include "hlo/io/file.h"
 #include "hlo/io/npz.h"
 #include "hlo/status_macros.h"
 #include "interpreter/support.h"
@@ -130,8 +131,11 @@ absl::StatusOr<int> CheckCommand(const Flags& flags) {
   Finding checked;
   ASSIGN_OR_RETURN(checked.report, OrUnsupported(LoadAndCheck(
                                        flags, pipelines, checked.program)));
+  const std::string& name = checked.program.module.name;
+  const std::string subject =
+      flags.module == kStandardInput && !name.empty() ? name : flags.module;
   ASSIGN_OR_RETURN(const Conclusion conclusion,
-                   Conclude(flags, flags.module, checked, pipelines[0]));
+                   Conclude(flags, subject, checked, pipelines[0]));
   return Finish(flags, {&conclusion, 1});
 }
 

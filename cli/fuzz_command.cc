@@ -73,12 +73,12 @@ absl::StatusOr<int> FuzzCommand(const Flags& flags) {
   ShowProgress("");
   RETURN_IF_ERROR(status);
 
+  const std::string doubt = DoubtOf(setup);
   if (flags.json) {
-    std::cout << JsonText(CampaignJson(campaign, state)) << std::flush;
+    std::cout << JsonText(CampaignJson(campaign, state, doubt)) << std::flush;
   } else {
     Show(CampaignText(state));
   }
-  const std::string doubt = DoubtOf(setup);
   if (!doubt.empty()) Tell(doubt + "\n");
   const int soundness = doubt.empty() ? kExitPassed : kExitUndecided;
   std::vector<TestCase> tests = {

@@ -1,5 +1,6 @@
 // The commands that pass no judgement.
 
+#include <algorithm>
 #include <iostream>
 
 #include "absl/strings/ascii.h"
@@ -35,6 +36,16 @@ std::string Preview(const Literal& array) {
     text += array.ElementToString(i) + ", ";
   }
   return text + "...}";
+}
+
+std::vector<std::string_view> BackendsWithout(std::string_view op) {
+  std::vector<std::string_view> names;
+  for (const Backend* backend : AllBackends()) {
+    if (std::ranges::count(backend->description().lacking_ops,
+                           OpcodeFromName(op).value()) > 0)
+      names.push_back(backend->name());
+  }
+  return names;
 }
 
 // Names and what to say of them.
@@ -141,6 +152,7 @@ absl::StatusOr<int> ListCommand(const Flags& flags) {
   Json listed = Json::array();
   for (const auto& [name, summary] : Listing(flags.topic)) {
     listed.push_back({{"name", name}, {"summary", summary}});
+    if (flags.topic == "ops") listed.back()["lacking"] = BackendsWithout(name);
     if (!flags.json)
       std::cout << absl::StripTrailingAsciiWhitespace(
                        absl::StrFormat("%-26s %s", name, summary))

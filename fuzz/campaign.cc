@@ -245,7 +245,7 @@ class CampaignRun {
     Sighting sighting = SightingOf(outcome["sighting"]);
     sighting.seconds = Seconds();
     sighting.programs = state_.programs;
-    if (IsExplained(sighting)) return;
+    if (IsExplained(sighting) || IsRepeat(sighting)) return;
     state_.sightings.insert(
         std::ranges::upper_bound(
             state_.sightings, OrderOf(index), {},
@@ -274,6 +274,15 @@ class CampaignRun {
     const bool is_sampled = reductions < kMostSamples &&
                             sighting.index / kLanesAbreast % kSampleRarity == 0;
     return may_be_old && !is_sampled;
+  }
+
+  // Of those that wait and name one place, only the first will be reduced.
+  bool IsRepeat(const Sighting& sighting) const {
+    return sighting.names_a_place &&
+           std::ranges::any_of(state_.sightings, [&](const Sighting& other) {
+             return other.signature == sighting.signature &&
+                    OrderOf(other.index) < OrderOf(sighting.index);
+           });
   }
 
   bool HasItsTurn(const Sighting& sighting) const {
@@ -378,5 +387,7 @@ void ExcludeWhatIsLacking(std::span<const Pipeline> pipelines, Focus& focus) {
 absl::Status RunCampaign(const Campaign& campaign, CampaignState& state) {
   return CampaignRun(campaign, state).Run();
 }
+
+bool WasCampaignInterrupted() { return interruptions != 0; }
 
 }  // namespace hlocheck

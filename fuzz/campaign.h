@@ -52,6 +52,8 @@ void ExcludeWhatIsLacking(std::span<const Pipeline> pipelines, Focus& focus);
 // far as it was reduced.
 absl::Status RunCampaign(const Campaign& campaign, CampaignState& state);
 
+bool WasCampaignInterrupted();
+
 }  // namespace hlocheck
 
 #endif  // FUZZ_CAMPAIGN_H_

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "check/report_text.h"
 #include "fuzz/coverage.h"
 #include "nlohmann/json.hpp"
 
@@ -65,7 +66,8 @@ std::string CampaignText(const CampaignState& state) {
                       FindingLines(state, true), CampaignSummary(state), "\n");
 }
 
-Json CampaignJson(const Campaign& campaign, CampaignState state) {
+Json CampaignJson(const Campaign& campaign, CampaignState state,
+                  std::string_view doubt) {
   Json findings = Json::array();
   for (const SavedFinding& finding : state.findings) {
     findings.push_back(
@@ -74,7 +76,7 @@ Json CampaignJson(const Campaign& campaign, CampaignState state) {
          {"cause", finding.cause},
          {"unsafe_rewrite", finding.is_unsafe_rewrite},
          {"case", finding.folder},
-         {"text", finding.text},
+         {"text", Printable(finding.text)},
          {"instructions", finding.instructions},
          {"program", finding.index},
          {"seconds", finding.seconds},
@@ -92,6 +94,8 @@ Json CampaignJson(const Campaign& campaign, CampaignState state) {
           {"unsupported", state.unsupported},
           {"failures", state.failures},
           {"lost", state.lost},
+          {"interrupted", WasCampaignInterrupted()},
+          {"doubt", doubt.empty() ? Json() : Json(doubt)},
           {"seconds", state.seconds},
           {"fired", state.fired},
           {"never_fired", NeverFired(campaign, state)},

@@ -18,8 +18,10 @@ std::vector<std::string> NeverFired(const Campaign& campaign,
                                     const CampaignState& state);
 
 std::string CampaignText(const CampaignState& state);
-Json CampaignJson(const Campaign& campaign, CampaignState state);
-// `doubt` says why a campaign without findings has not passed, if it has not.
+
+// `doubt` says why the campaign shows less than was asked for, if it does.
+Json CampaignJson(const Campaign& campaign, CampaignState state,
+                  std::string_view doubt);
 std::string CampaignPage(
     const Campaign& campaign, const CampaignState& state,
     std::string_view doubt,

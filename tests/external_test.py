@@ -12,7 +12,7 @@ import pytest
 
 COMMAND = [
     "--backend-command",
-    shlex.join([sys.executable, str(Path.cwd() / "tests/numpy_backend.py")]),
+    shlex.join([sys.executable, str(Path.cwd() / "examples/backend/numpy_backend.py")]),
 ]
 XY = "x = f32[5] parameter(0) y = f32[5] parameter(1)\n"
 # jaxlib 0.10.2 takes a square to be non-negative, though it wraps.

@@ -114,7 +114,7 @@ Markup Box(const Instruction& op, std::string_view kind, int x, int y) {
   const std::string shape = op.shape.ToString();
   const std::string what =
       op.literal && op.shape.is_scalar()
-          ? absl::StrCat(op.literal->ElementToString(0), " ", shape)
+          ? absl::StrCat(shape, " ", op.literal->ElementToString(0))
           : absl::StrCat(NameOf(op.opcode), " ", shape);
   return Markup(
       "<g class='$0' transform='translate($1,$2)'><title>$3</title>"

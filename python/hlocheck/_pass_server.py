@@ -1,0 +1,91 @@
+"""Runs a Python function as a pass.
+
+A fresh process loads the function and its imports once, and forks for each module. So a crash or
+a hang in it is a finding, and the caller, in which JAX may have started threads, never forks.
+"""
+
+import contextlib
+import fcntl
+import os
+import pickle
+import select
+import shlex
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import traceback
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import cloudpickle
+
+HloPass = Callable[[str], str]
+
+CLIENT = shlex.join([sys.executable, "-IS", str(Path(__file__).with_name("_pass_client.py"))])
+SERVER = "import sys; sys.path[:] = sys.argv[2:]; import hlocheck._pass_server as it; it.serve()"
+
+
+@contextlib.contextmanager
+def serving(function: HloPass) -> Iterator[dict[str, str]]:
+    """Gives the variables that CLIENT needs."""
+    pickled = cloudpickle.dumps(function)
+    # In /tmp, since a socket's path has room for 107 bytes and TMPDIR may be longer.
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        address = os.path.join(folder, "socket")
+        command = [sys.executable, "-c", SERVER, address, *map(str, sys.path)]
+        # The server ends when its input closes, and so with this process.
+        with subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0
+        ) as server:
+            assert server.stdin and server.stdout
+            server.stdin.write(pickled)
+            server.stdin.flush()
+            if problem := server.stdout.read().decode():
+                raise TypeError(f"the pass cannot be loaded in another process:\n{problem}")
+            yield {"HLOCHECK_PASS_SOCKET": address}
+
+
+def answer(function: HloPass, client: socket.socket) -> None:
+    _, (text, result, log), _, _ = socket.recv_fds(client, 1, 3)
+    # SIGIO ends this process if the client is killed for taking too long.
+    fcntl.fcntl(client, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(client, fcntl.F_SETFL, os.O_ASYNC)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    for stream in (1, 2):
+        os.dup2(log, stream)
+    try:
+        with open(text, errors="surrogateescape") as before:
+            after = function(before.read())
+        if not isinstance(after, str):
+            raise TypeError(f"a pass must return HLO text, and not {type(after).__name__}")
+    except BaseException as error:
+        own_part = error.__traceback__ and error.__traceback__.tb_next
+        traceback.print_exception(error.with_traceback(own_part))
+        client.send(b"1")
+        return
+    with open(result, "w", errors="surrogateescape") as output:
+        output.write(after)
+    client.send(b"0")
+
+
+def serve() -> None:
+    # Closing it with nothing written says that the server is ready.
+    with open(os.dup(1), "w") as problems:
+        os.dup2(2, 1)
+        try:
+            function = pickle.load(sys.stdin.buffer)
+            listener = socket.create_server(sys.argv[1], family=socket.AF_UNIX, backlog=1024)
+        except Exception:
+            traceback.print_exc(file=problems)
+            return
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    while sys.stdin not in select.select([sys.stdin, listener], [], [])[0]:
+        client, _ = listener.accept()
+        with client:
+            if os.fork() == 0:
+                try:
+                    answer(function, client)
+                finally:
+                    os._exit(0)

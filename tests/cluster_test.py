@@ -1,0 +1,129 @@
+"""Campaigns on Dask, and the merging of shards that they rest on."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+ROOT = Path.cwd()
+FAULTY = "tests/faults/hlocheck"
+CAMPAIGN = ["--backend", "reference", "--passes", "scatter-expander,cse", "--ops", "scatter"]
+CAMPAIGN += ["--seed", 5, "--programs", 640]
+COUNTS = ["programs", "cleared", "inconclusive", "unsupported", "failures", "fired", "coverage"]
+
+
+@pytest.fixture(autouse=True)
+def with_a_fault(monkeypatch):
+    monkeypatch.setenv("HLOCHECK_FAULT", "scatter-last-window")
+    monkeypatch.setenv("HLOCHECK_BINARY", str(ROOT / FAULTY))
+
+
+@pytest.fixture
+def fuzz(hlocheck):
+    return lambda *args, status=1: hlocheck("fuzz", *args, binary=FAULTY, status=status)
+
+
+@pytest.fixture
+def launch(tmp_path):
+    def start(*args):
+        command = [sys.executable, "-m", "hlocheck.cluster", *map(str, args)]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        return psutil.Popen(command, cwd=tmp_path, **pipes)
+
+    return start
+
+
+def essence(result, folder):
+    findings = [
+        (it["cause"], it["program"], (folder / it["case"] / "module.hlo").read_text())
+        for it in result["findings"]
+    ]
+    assert findings
+    return findings, [result[key] for key in COUNTS]
+
+
+def running_shard(launcher):
+    while launcher.poll() is None:
+        for process in launcher.children(recursive=True):
+            try:
+                if "--defer" in process.cmdline() and process.parent().name().startswith("python"):
+                    return process
+            except psutil.Error:
+                continue
+        time.sleep(0.005)
+    raise AssertionError(launcher.communicate())
+
+
+def test_a_cluster_that_loses_a_worker_finds_what_one_process_does(fuzz, launch, tmp_path):
+    alone = fuzz(*CAMPAIGN, "--jobs", 1, "--out", "alone", "--json")
+    launcher = launch("--workers", 3, *CAMPAIGN, "--json", "--html", "page.html")
+
+    # Stopped first, so that the shard cannot end before its worker does.
+    first = running_shard(launcher)
+    first.suspend()
+    for process in [launcher, *launcher.children(recursive=True)]:
+        if process.is_running() and process.name().startswith("python"):
+            assert {it.laddr.ip for it in process.net_connections()} <= {"127.0.0.1"}
+    first.parent().kill()
+    _, alive = psutil.wait_procs([first], timeout=10)
+    assert not alive or first.status() == psutil.STATUS_ZOMBIE
+    # A shard that is told to end gives a part of its programs, and must be done again.
+    second = running_shard(launcher)
+    second.send_signal(signal.SIGTERM)
+
+    output, log = launcher.communicate()
+    assert launcher.returncode == 1, log
+    assert essence(json.loads(output), tmp_path) == essence(alone, tmp_path)
+    assert alone["findings"][0]["culprit"]["stage"] in (tmp_path / "page.html").read_text()
+    cases = [Path(it["case"]).name for it in alone["findings"]]
+    assert sorted(os.listdir(tmp_path / "hlocheck-cases")) == sorted([".campaigns", *cases])
+
+
+def test_a_scheduler_that_is_running_is_used(launch):
+    import distributed
+
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "processes": False}
+    with distributed.LocalCluster(n_workers=2, protocol="tcp", **local) as cluster:
+        launcher = launch("--scheduler", cluster.scheduler_address, *CAMPAIGN[:-1], 32, "--json")
+        output, log = launcher.communicate()
+        assert json.loads(output)["programs"] == 32, log
+        assert sum(it.state.executed_count for it in cluster.workers.values()) == 16 + 1
+
+        launcher = launch("--scheduler", cluster.scheduler_address, "--passes", "cze")
+        assert 'did you mean "cse"' in launcher.communicate()[1]
+        assert launcher.returncode == 2
+
+
+def test_shards_that_reduced_for_themselves_are_grouped(fuzz, tmp_path):
+    shards = [fuzz(*CAMPAIGN, "--shard", f"{i}/2", "--out", i, "--json") for i in (0, 1)]
+    (tmp_path / "1").rename(tmp_path / "moved")
+    merged = fuzz("--merge", "0", "moved", "--json")
+    causes = [it["cause"] for it in merged["findings"]]
+    found = [it["cause"] for shard in shards for it in shard["findings"]]
+    assert len(set(causes)) == len(causes) < len(found)
+    assert set(causes) <= set(found)
+    assert merged["programs"] == 640
+    assert all((tmp_path / it["case"] / "case.json").exists() for it in merged["findings"])
+
+
+def test_a_missing_shard_is_named_and_can_be_made_up_for(hlocheck):
+    flags = ["fuzz", "--backend", "reference", "--seed", 1, "--programs", 50, "--first", 7]
+    for i in (0, 2):
+        hlocheck(*flags, "--shard", f"{i}/3", "--defer")
+    merged = hlocheck("fuzz", "--merge", "hlocheck-cases", "--json", status=3)
+    assert "shards are missing: 1" in merged["doubt"]
+    resumed, whole = hlocheck("fuzz", "--resume", "--json"), hlocheck(*flags, "--json")
+    assert [resumed[key] for key in COUNTS] == [whole[key] for key in COUNTS]
+
+
+def test_shards_of_different_campaigns_are_refused(hlocheck):
+    for i in (0, 1):
+        hlocheck("fuzz", "--seed", i, "--programs", 2, "--shard", f"{i}/2", "--out", f"o{i}")
+    assert "o1 has no shard" in hlocheck("fuzz", "--merge", "o0", "o1", status=2).stderr
+    assert "no campaign" in hlocheck("fuzz", "--merge", "nowhere", status=2).stderr

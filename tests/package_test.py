@@ -1,0 +1,85 @@
+"""The tarball and the wheel, installed away from the checkout."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path.cwd()
+TOOLCHAIN = Path(sys.prefix).resolve()
+BARE = {"PATH": "/usr/bin:/bin", "JAX_PLATFORMS": "cpu"}
+BARE |= {name: it for name, it in os.environ.items() if name.endswith("SAN_OPTIONS")}
+USE = """
+import hlocheck, jax, numpy as np
+from model import overflows
+report = hlocheck.check(jax.jit(overflows), np.arange(16, dtype=np.int8))
+print(hlocheck.__file__, report.verdict, report.culprit.stage)
+"""
+
+
+def output_of(*command, cwd, status=0, **variables):
+    done = subprocess.run(command, cwd=cwd, env=BARE | variables, capture_output=True, text=True)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def packages(tmp_path_factory):
+    source = tmp_path_factory.mktemp("source")
+    for name in ("check", "python", "tools"):
+        shutil.copytree(ROOT / name, source / name)
+    for name in ("LICENSE", "README.md", "pyproject.toml"):
+        shutil.copy(ROOT / name, source)
+    folder = tmp_path_factory.mktemp("dist")
+    path = f"{TOOLCHAIN}/bin:{BARE['PATH']}"
+    output_of("tools/package/package.sh", ROOT / "cli/hlocheck", folder, cwd=source, PATH=path)
+    shutil.rmtree(source)
+    return folder
+
+
+def test_the_wheel_catches_a_miscompile_from_python(packages, tmp_path):
+    # The toolchain's packages stand in for an index, which tests do not reach.
+    venv = tmp_path / "a venv"
+    output_of(
+        sys.executable, "-m", "venv", "--system-site-packages", "--without-pip", venv, cwd="/"
+    )
+    (wheel,) = packages.glob("*.whl")
+    python = venv / "bin/python"
+    install = ["install", "--no-index", "--disable-pip-version-check", f"{wheel}[jax,cluster]"]
+    output_of(python, "-m", "pip", *install, cwd=tmp_path, HOME=tmp_path)
+    shutil.copy(ROOT / "examples/jax_model/model.py", tmp_path)
+
+    said = output_of(python, "-c", USE, cwd=tmp_path)
+    assert said.startswith(str(venv))
+    assert said.endswith(" miscompile algsimp\n")
+    # The environment is not activated, and the command still finds its JAX.
+    case = "hlocheck-cases/algsimp-miscompile-1"
+    assert "in algsimp" in output_of(venv / "bin/hlocheck", "replay", case, cwd=tmp_path, status=1)
+    assert "--scheduler" in output_of(venv / "bin/hlocheck-cluster", "--help", cwd=tmp_path)
+    assert list(venv.rglob("hlocheck/py.typed"))
+
+
+def test_the_tarball_needs_only_glibc(packages, tmp_path):
+    with tarfile.open(next(packages.glob("*.tar.gz"))) as archive:
+        archive.extractall(tmp_path / "a folder", filter="data")
+    (home,) = (tmp_path / "a folder").iterdir()
+    binary = home / "bin/hlocheck"
+
+    listing = output_of("ldd", binary, cwd=tmp_path, LD_LIBRARY_PATH=TOOLCHAIN / "lib")
+    outside = {
+        name for name, path in re.findall(r"(\S+) => (.*)", listing) if str(home) not in path
+    }
+    assert {name.partition(".")[0] for name in outside} <= {
+        *("libc", "libm", "libdl", "librt", "libpthread", "libresolv")
+    }
+    (tmp_path / "link").symlink_to(binary)
+    (tmp_path / "m.hlo").write_text("bf16[9] convert(f64[9] x)")
+    assert "verdict: " in output_of(tmp_path / "link", "check", "m.hlo", cwd=tmp_path)
+    assert (home / "lib/libdevice.10.bc").exists()
+    for name in ("hlocheck", "llvmdev", "mpfr", "libstdcxx", "libabseil", "cuda-nvvm-tools"):
+        assert any(text.stat().st_size > 500 for text in (home / "licenses" / name).iterdir())
