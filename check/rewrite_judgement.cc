@@ -75,25 +75,38 @@ std::unique_ptr<TraceFrame> PairedPart(const TraceFrame& before,
   return paired;
 }
 
-// Moves a failure back to an instruction that the pass replaced wrongly, if
-// there is one.
-Judgement Earliest(const Judgement& failure, const Evaluated& before,
+// Moves a failure back to the first leftover that is wrong, and from there to
+// the operand that was replaced. An operand alone proves nothing, since its
+// user may not care, as when an index is clamped.
+Judgement Earliest(Judgement failure, const Evaluated& before,
                    const Evaluated& after, const Literal& observed,
-                   const RewriteTerms& terms, const EvaluationLimits& limits) {
-  const Module& module = before.program.module;
-  if (failure.computation != module.entry) return failure;
-  TraceFrame replaced;
-  replaced.values =
-      ReplacedValues(module, after.program, failure.instruction, limits);
-  if (replaced.values.empty()) return failure;
-  const absl::StatusOr<Judgement> sharper =
-      Judge(before, observed, terms.policy,
-            {.anchors = {&replaced}, .may_be_rewritten = terms.policy.rewrites},
-            limits);
-  return sharper.ok() && sharper->verdict == Verdict::kMiscompile &&
-                 replaced.values.contains(sharper->instruction)
-             ? *sharper
-             : failure;
+                   const Policy& policy, const EvaluationLimits& limits) {
+  const ComputationPtr& entry = before.program.module.entry;
+  if (failure.computation != entry) return failure;
+  auto move_back = [&](const TraceFrame& known) {
+    if (known.values.empty()) return;
+    const absl::StatusOr<Judgement> it = Judge(
+        before, observed, policy,
+        {.anchors = {&known}, .may_be_rewritten = policy.rewrites}, limits);
+    if (it.ok() && it->verdict == Verdict::kMiscompile &&
+        known.values.contains(it->instruction)) {
+      failure = *it;
+    }
+  };
+  const std::vector<Leftover> leftovers =
+      FindLeftovers(*entry, after.program, failure.instruction, limits);
+  TraceFrame unused;
+  for (const Leftover& it : leftovers) {
+    if (it.name != failure.instruction) unused.values[it.name] = it.value;
+  }
+  move_back(unused);
+  TraceFrame operand;
+  for (const Leftover& it : leftovers) {
+    if (it.name == failure.instruction && it.replaced)
+      operand.values.insert(*it.replaced);
+  }
+  move_back(operand);
+  return failure;
 }
 
 }  // namespace
@@ -159,7 +172,7 @@ absl::StatusOr<Judgement> JudgeRewrite(const Evaluated& before,
   ASSIGN_OR_RETURN(Judgement judgement,
                    Judge(before, observed, terms.policy, evidence, limits));
   if (judgement.verdict == Verdict::kMiscompile && terms.names == kMostly)
-    return Earliest(judgement, before, after, observed, terms, limits);
+    return Earliest(judgement, before, after, observed, terms.policy, limits);
   if (IsFailure(judgement.verdict) ||
       SameResult(Literal::Tuple(before.outfeed),
                  Literal::Tuple(after.outfeed))) {

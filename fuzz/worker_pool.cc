@@ -8,10 +8,12 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 #include "absl/strings/str_cat.h"
 #include "backends/child_process.h"
+#include "hlo/status_macros.h"
 
 namespace hlocheck {
 namespace {
@@ -36,13 +38,19 @@ WorkerPool::~WorkerPool() {
 }
 
 absl::StatusOr<pid_t> WorkerPool::Start(absl::FunctionRef<void(Send)> work) {
+  if (scratch_ == nullptr) {
+    ASSIGN_OR_RETURN(scratch_, TemporaryFolder::Make());
+  }
   int ends[2];
   const pid_t worker = pipe2(ends, O_CLOEXEC) == 0 ? ForkDependent() : -1;
   if (worker < 0) {
     return absl::ResourceExhaustedError(
         absl::StrCat("cannot start a worker: ", std::strerror(errno)));
   }
-  if (worker == 0) Serve(work, ends[1]);
+  if (worker == 0) {
+    setenv("TMPDIR", scratch_->path().c_str(), /*overwrite=*/1);
+    Serve(work, ends[1]);
+  }
   close(ends[1]);
   workers_.emplace(worker, ends[0]);
   return worker;

@@ -6,12 +6,14 @@
 #include <sys/types.h>
 
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "backends/temporary_folder.h"
 
 namespace hlocheck {
 
@@ -44,6 +46,8 @@ class WorkerPool {
     std::string unfinished{};
   };
 
+  // The workers' TMPDIR, since one that is killed cannot clean up.
+  std::unique_ptr<TemporaryFolder> scratch_;
   std::map<pid_t, Channel> workers_;
 };
 

@@ -169,7 +169,7 @@ def test_a_corpus_and_a_focus_change_what_is_made(hlocheck, tmp_path):
     seen, _ = texts("--ops", "sort", "--types", "f16")
     assert seen.count(" sort(") > 60
     assert seen.count("f16[") > 10 * seen.count("bf16[")
-    assert "list ops" in hlocheck(*PASSES_ALONE, "--ops", "srot", status=2).stderr
+    assert "list ops" in hlocheck(*PASSES_ALONE, "--ops", "zebra", status=2).stderr
 
 
 def test_a_small_rewrite_is_tried_on_every_input(hlocheck, module, tmp_path):
@@ -201,3 +201,22 @@ def test_a_small_rewrite_is_tried_on_every_input(hlocheck, module, tmp_path):
 def test_not_every_small_input_can_be_tried(hlocheck, module, entry):
     path = module(entry)
     assert hlocheck("check", path, "--after", path, "--json")["exhaustive"] is None
+
+
+def test_workers_that_are_ended_leave_no_temporary_files(hlocheck, tmp_path, monkeypatch):
+    (tmp_path / "tmp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
+    flags = ["--pass-command", "mktemp >&2; exit 1", "--max-findings", 1]
+    assert str(tmp_path / "tmp") in hlocheck(*PASSES_ALONE, *flags, status=1).stdout
+    assert list((tmp_path / "tmp").iterdir()) == []
+
+
+def test_strict_makes_a_rewrite_a_failure(hlocheck):
+    divide = r"^  (ROOT )?(%\S+) = (f32\S+) (divide\([^)]*\))"
+    one_ulp_more = r"\2.q = \3 \4\n\2.c = f32[] constant(1.0000001)\n"
+    one_ulp_more += r"\2.b = \3 broadcast(\2.c), dimensions={}\n\1\2 = \3 multiply(\2.q, \2.b)"
+    flags = [*PASSES_ALONE, "--ops", "divide", "--types", "f32", "--programs", 16, "--defer"]
+    flags += ["--pass-command", f"sed -E 's/{divide}/{one_ulp_more}/'", "--json"]
+    lenient, strict = hlocheck(*flags), hlocheck(*flags, "--strict", status=1)
+    assert lenient["rewrites"] and not strict["rewrites"]
+    assert len(strict["failures"]) >= lenient["rewrites"]["pass-command"]

@@ -181,3 +181,8 @@ def test_the_bugs_in_passes_are_blamed_as_they_were(hlocheck):
     stages = {path: stage for path, stage in stages.items() if stage != "codegen"}
     reports = hlocheck("replay", *stages, "--json", status=1)["cases"]
     assert [report["culprit"]["stage"] for report in reports] == list(stages.values())
+
+
+def test_a_replaced_index_that_is_clamped_anyway_is_not_blamed(hlocheck):
+    case = Path.cwd() / "golden/xla_bugs/dynamic_slice_of_dynamic_slice"
+    assert hlocheck("replay", case, "--json", status=1)["culprit"]["opcode"] == "dynamic-slice"

@@ -40,7 +40,8 @@ class JudgingOptions(Options, total=False):
     out: StrPath
 
 
-class CheckOptions(JudgingOptions, RunOptions, total=False):
+class CheckOptions(JudgingOptions, total=False):
+    devices: int
     no_reduce: bool
 
 

@@ -35,7 +35,7 @@ def parse(words: Sequence[str] | None) -> tuple[argparse.Namespace, list[str]]:
     parser = argparse.ArgumentParser(
         prog="hlocheck-cluster",
         description=__doc__,
-        epilog="Example: hlocheck-cluster --scheduler tcp://head:8786 --backend xla --programs 100000",
+        epilog="Example: hlocheck-cluster --scheduler tcp://head:8786 --backend xla --seconds 600",
         allow_abbrev=False,
     )
     where = parser.add_mutually_exclusive_group()
@@ -97,7 +97,7 @@ def count_shards(client: Any, args: argparse.Namespace) -> int:
     threads: int = sum(client.nthreads().values())
     if args.seconds or not args.programs:
         return threads
-    return min(SHARDS_PER_THREAD * threads, max(LEAST_LANES, args.programs // LANE_LENGTH))
+    return min(SHARDS_PER_THREAD * threads, max(LEAST_LANES, int(args.programs) // LANE_LENGTH))
 
 
 def run_shards(client: Any, args: argparse.Namespace, words: list[str], folder: Path) -> list[Path]:

@@ -18,7 +18,7 @@ BUILT_IN = {"llvmdev", "eigen", "cli11", "nlohmann_json", "rapidcheck"}
 NOTICE = """\
 hlocheck is under the Apache License 2.0, in hlocheck/. It comes with these conda-forge packages,
 each with its licence in the folder of its name. The libraries in lib/ are theirs, stripped of
-symbols, and you may replace them. Each package's recipe, at github.com/conda-forge, names its source.
+symbols, and you may replace them. Each package's recipe at conda-forge names its source.
 
 """
 
