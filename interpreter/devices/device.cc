@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "hlo/io/annotation_text.h"
 #include "hlo/status_macros.h"
+#include "interpreter/arithmetic/functions.h"
 #include "interpreter/devices/network.h"
 #include "interpreter/devices/tiling.h"
 #include "interpreter/movement.h"
@@ -108,7 +109,10 @@ absl::Status RunOnDevices(
   }
   Network network(topology.devices());
   auto run = [&](int64_t id) {
-    const absl::Cleanup leave = [&] { network.Leave(); };
+    const absl::Cleanup leave = [&] {
+      network.Leave();
+      if (id != 0) FreeThreadCaches();
+    };
     auto own = [&](const std::vector<Literal>& values) {
       return program.devices == 0
                  ? values
