@@ -11,6 +11,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "check/report_json.h"
+#include "check/saved_case.h"
 #include "hlo/io/file.h"
 #include "hlo/status_macros.h"
 #include "nlohmann/json.hpp"
@@ -74,9 +75,7 @@ Literal Tamed(const Literal& array, bool is_positive) {
 absl::StatusOr<std::set<std::string>> CausesOfCases(const fs::path& folder) {
   std::set<std::string> causes;
   std::error_code error;
-  std::vector<fs::path> cases(fs::directory_iterator(folder, error), {});
-  cases.push_back(folder);
-  for (const fs::path& path : cases) {
+  for (const fs::path path : CasesAt(folder)) {
     if (!fs::exists(path / "case.json", error)) continue;
     ASSIGN_OR_RETURN(const std::string text, ReadFile(path / "case.json"));
     const Json json = Json::parse(text, nullptr, /*allow_exceptions=*/false);

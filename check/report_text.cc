@@ -82,7 +82,7 @@ std::string VerdictText(const Report& report) {
 }
 
 std::string BugReport(const Program& program, const Report& report,
-                      std::string_view version) {
+                      std::string_view version, std::string_view xla_flags) {
   constexpr int64_t kMostShown = 64;
   // Indented, so that nothing in the module can end the block.
   auto block = [](std::string_view text) {
@@ -105,7 +105,8 @@ std::string BugReport(const Program& program, const Report& report,
   const Failure& failure = *report.failure;
   return absl::StrCat(
       "This module ", failure.observed ? "gives a wrong result" : "crashes",
-      " with ", version, ".\n", block(PrintModule(program.module)), "Inputs:\n",
+      " with ", version, ".\n", block(PrintModule(program.module)),
+      xla_flags.empty() ? "" : "XLA_FLAGS:\n" + block(xla_flags), "Inputs:\n",
       arrays(Literal::Tuple(program.arguments)), "Expected:\n",
       arrays(report.expected),
       failure.observed ? "Actual:\n" + arrays(*failure.observed) : "",

@@ -19,7 +19,7 @@ std::string VerdictText(const Report& report);
 
 // Markdown for the compiler's own tracker.
 std::string BugReport(const Program& program, const Report& report,
-                      std::string_view version);
+                      std::string_view version, std::string_view xla_flags);
 
 // As one word that a shell leaves alone.
 std::string ShellWord(std::string_view text);

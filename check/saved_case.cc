@@ -15,6 +15,7 @@
 #include "check/report_json.h"
 #include "check/report_text.h"
 #include "check/version.h"
+#include "check/xla_flags.h"
 #include "hlo/io/file.h"
 #include "hlo/io/npz.h"
 #include "hlo/io/printer.h"
@@ -59,6 +60,7 @@ absl::Status WriteFiles(const fs::path& folder, const Program& program,
           report.failure ? report.failure->observed : pipeline.actual) {
     RETURN_IF_ERROR(SaveNpz(folder / "observed.npz", {&*observed, 1}));
   }
+  const std::string xla_flags = XlaFlagsOf(pipeline.backend);
   Json versions = {
       {"hlocheck", kVersion}, {"commit", Commit()}, {"llvm", kLlvmVersion}};
   if (const Backend* backend = pipeline.backend;
@@ -67,7 +69,8 @@ absl::Status WriteFiles(const fs::path& folder, const Program& program,
     versions["backend"] = version;
     if (report.failure && backend->name().starts_with("xla")) {
       RETURN_IF_ERROR(
-          WriteFile(folder / "report.md", BugReport(program, report, version)));
+          WriteFile(folder / "report.md",
+                    BugReport(program, report, version, xla_flags)));
       if (pipeline.passes.empty() && program.devices == 0 &&
           !backend->RunsAsItIs(program.module)) {
         RETURN_IF_ERROR(WriteFile(folder / "repro.py", ReproScript()));
@@ -86,6 +89,7 @@ absl::Status WriteFiles(const fs::path& folder, const Program& program,
       {"after", pipeline.after ? Json(pipeline.after_name) : Json()},
       {"actual", pipeline.actual.has_value()},
       {"policy", PolicyJson(pipeline.policy)},
+      {"xla_flags", xla_flags},
       {"seed", seed},
       {"devices", program.devices},
       {"verdict", NameOf(report.Worst().verdict)},
@@ -117,6 +121,7 @@ absl::Status ReadDescription(const Json& description, const Commands& commands,
   ASSIGN_OR_RETURN(const Backend* found,
                    backend == "command" ? &BackendOfCommand(*commands.backend)
                                         : FindBackend(backend));
+  RETURN_IF_ERROR(RequireXlaFlags(description.value("xla_flags", ""), found));
   if (std::ranges::count(passes, kPassCommand) == 0) {
     ASSIGN_OR_RETURN(saved.pipeline, Pipeline::For(found, passes));
   } else if (commands.pass) {
@@ -194,6 +199,20 @@ absl::StatusOr<std::string> CopyCase(const std::string& folder,
            error);
   if (error) return CannotSave(parent, error.value());
   return MoveCase(copy, parent);
+}
+
+std::vector<std::string> CasesAt(const std::string& folder) {
+  std::error_code error;
+  auto is_case = [&](const fs::path& path) {
+    return fs::exists(path / "case.json", error);
+  };
+  if (is_case(folder)) return {folder};
+  std::vector<std::string> cases;
+  for (const fs::path& path : fs::directory_iterator(folder, error)) {
+    if (is_case(path)) cases.push_back(path);
+  }
+  std::ranges::sort(cases);
+  return cases.empty() ? std::vector{folder} : cases;
 }
 
 absl::StatusOr<SavedCase> LoadCase(const std::string& folder,

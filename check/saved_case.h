@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "check/checker.h"
@@ -26,6 +27,10 @@ absl::StatusOr<std::string> MoveCase(const std::string& folder,
 // As MoveCase, from anywhere.
 absl::StatusOr<std::string> CopyCase(const std::string& folder,
                                      const std::string& parent);
+
+// Those in the folder, in order; or if it is one or has none, the folder
+// itself.
+std::vector<std::string> CasesAt(const std::string& folder);
 
 struct SavedCase {
   Program program;

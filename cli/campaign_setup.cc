@@ -9,6 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "check/cause.h"
+#include "check/version.h"
 #include "cli/setup.h"
 #include "cli/terminal.h"
 #include "fuzz/corpus.h"
@@ -184,6 +185,8 @@ absl::StatusOr<CampaignSetup> SetUpCampaign(const Flags& given) {
   }
 
   state.settings = SettingsOf(flags);
+  // Shards must agree on it, but a campaign may go on with another.
+  state.settings["build"] = {VersionLine()};
   if (flags.programs) state.settings["programs"] = *WordsOf(flags.programs);
   if (!flags.known.empty()) state.settings["known"] = flags.known;
   if (!flags.resume) {

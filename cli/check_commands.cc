@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <iostream>
+#include <iterator>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
@@ -104,12 +105,15 @@ TestCase TestOf(const Flags& flags, const Conclusion& conclusion) {
 // In JSON, one report as it is, and several under `key` beside the worst.
 // `unjudged` is what should have had a report too.
 int Finish(const Flags& flags, std::span<const Conclusion> conclusions,
-           const char* key = "", std::vector<TestCase> unjudged = {}) {
+           const char* key = "", std::vector<TestCase> unjudged = {},
+           int unjudged_status = kExitUndecided) {
   const auto worst = std::ranges::max_element(
       conclusions, {},
       [](const Conclusion& it) { return it.report.Worst().verdict; });
   int status = ExitStatusOf(worst->report.Worst().verdict, flags.strict);
-  if (status == kExitPassed && !unjudged.empty()) status = kExitUndecided;
+  if (status != kExitFailed && !unjudged.empty() &&
+      (status == kExitPassed || unjudged_status == kExitBadInput))
+    status = unjudged_status;
   Json reports = Json::array();
   std::vector<TestCase> tests = std::move(unjudged);
   for (const Conclusion& it : conclusions) {
@@ -121,7 +125,8 @@ int Finish(const Flags& flags, std::span<const Conclusion> conclusions,
   if (reports.size() > 1) all[key] = reports;
   if (flags.json) std::cout << JsonText(all);
   return WriteReportFiles(
-      flags, [&] { return CheckPage(conclusions); }, tests, status);
+      flags, [&] { return CheckPage(conclusions); }, tests,
+      absl::ToDoubleSeconds(absl::Now() - flags.start), status);
 }
 
 }  // namespace
@@ -140,22 +145,34 @@ absl::StatusOr<int> CheckCommand(const Flags& flags) {
 }
 
 absl::StatusOr<int> ReplayCommand(const Flags& flags) {
+  std::vector<std::string> folders;
+  for (const std::string& path : flags.cases)
+    std::ranges::copy(CasesAt(path), std::back_inserter(folders));
   std::vector<Conclusion> conclusions;
-  for (const std::string& folder : flags.cases) {
-    ASSIGN_OR_RETURN(
-        const SavedCase saved,
-        LoadCase(folder, {flags.backend_command, flags.pass_command},
-                 flags.reading));
-    if (!flags.json && flags.cases.size() > 1) Show(folder + "\n");
-    ASSIGN_OR_RETURN(const Report report,
-                     OrUnsupported(Replay(saved, PrintingStages(flags))));
-    if (!flags.json) Show(VerdictText(report));
-    conclusions.push_back(
-        {folder, report, folder, ReplayCommandLine(flags, folder)});
+  std::vector<TestCase> unjudged;
+  for (const std::string& folder : folders) {
+    if (!flags.json && folders.size() > 1) Show(folder + "\n");
+    const absl::StatusOr<SavedCase> saved = LoadCase(
+        folder, {flags.backend_command, flags.pass_command}, flags.reading);
+    absl::StatusOr<Report> report =
+        saved.ok() ? OrUnsupported(Replay(*saved, PrintingStages(flags)))
+                   : saved.status();
+    if (!report.ok()) {
+      if (conclusions.empty() && &folder == &folders.back())
+        return report.status();
+      Complain(report.status().message());
+      unjudged.push_back({folder, ResultOf(kExitBadInput),
+                          std::string(report.status().message())});
+      continue;
+    }
+    if (!flags.json) Show(VerdictText(*report));
     // Or the results of all the cases would be in memory at once.
-    conclusions.back().report.expected = {};
+    report->expected = {};
+    conclusions.push_back(
+        {folder, *report, folder, ReplayCommandLine(flags, folder)});
   }
-  return Finish(flags, conclusions, "cases");
+  return Finish(flags, conclusions, "cases", std::move(unjudged),
+                kExitBadInput);
 }
 
 absl::StatusOr<int> BlameCommand(const Flags& flags) {

@@ -1,9 +1,11 @@
 #include "cli/flags.h"
 
 #include <algorithm>
+#include <iterator>
 #include <thread>
 
 #include "CLI/CLI.hpp"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
@@ -52,12 +54,20 @@ class Parser {
         ->required()
         ->check(CLI::IsMember(
             {"ops", "custom-calls", "passes", "backends", "policies"}));
+    ShortenHelp();
   }
 
   std::variant<Flags, int> Parse(int argc, char** argv) {
     absl::Status status;
     try {
-      app_.parse(argc, argv);
+      // CLI11 takes the words last first.
+      std::vector<std::string> words(std::reverse_iterator(argv + argc),
+                                     std::reverse_iterator(argv + 1));
+      if (!words.empty() && words.back() == "help") {
+        words.pop_back();
+        words.insert(words.begin(), "--help");
+      }
+      app_.parse(words);
       flags_.command = app_.get_subcommands().front()->get_name();
       status = CheckStreams();
     } catch (const CLI::ParseError& error) {
@@ -72,6 +82,20 @@ class Parser {
   }
 
  private:
+  // By itself, CLI11 lists every range and every flag that another excludes.
+  void ShortenHelp() {
+    for (CLI::App* command : app_.get_subcommands({})) {
+      for (CLI::Option* option : command->get_options()) {
+        const std::string type = option->get_type_name();
+        const std::string standard = option->get_default_str();
+        option->option_text(absl::StrCat(
+            absl::StrContains(type, '{') ? type.substr(type.find('{'))
+                                         : type.substr(0, type.find(':')),
+            standard.empty() ? " " : " [" + standard + "]"));
+      }
+    }
+  }
+
   // A word that is left over says more than the error that follows from it.
   absl::Status Diagnosis(const CLI::ParseError& error) {
     const bool has_command = !app_.get_subcommands().empty();
@@ -371,7 +395,7 @@ class Parser {
 
   void AddReplay() {
     Command("replay", "Check saved cases again", "replay hlocheck-cases/*");
-    Option("cases", flags_.cases, "Case folders")->required();
+    Option("cases", flags_.cases, "Cases, or folders of them")->required();
     AddBackendCommand();
     AddPassCommand();
     AddStrict();

@@ -25,11 +25,17 @@ std::string FindingText(const Flags& flags, const SavedFinding& finding) {
 // Why the campaign shows less than was asked for; empty if it does not.
 std::string DoubtOf(const CampaignSetup& setup) {
   const auto& [flags, campaign, state, missing_shards] = setup;
+  const std::string resume =
+      absl::StrCat("; next: hlocheck fuzz --resume --out ",
+                   ShellPath(flags.out), CommandFlags(flags));
   std::vector<std::string> doubts;
   if (!missing_shards.empty()) {
     doubts.push_back(absl::StrCat(
-        "shards are missing: ", absl::StrJoin(missing_shards, ", "),
-        "; `fuzz --resume` does their work"));
+        "shards are missing: ", absl::StrJoin(missing_shards, ", "), resume));
+  } else if (const int64_t wanted = flags.programs.value_or(0);
+             !campaign.checks && !flags.seconds && state.programs < wanted) {
+    doubts.push_back(absl::StrCat("the shards checked only ", state.programs,
+                                  " of ", wanted, " programs", resume));
   }
   if (!state.lost.empty()) {
     doubts.push_back(absl::StrCat("hlocheck itself died on program ",
@@ -80,15 +86,15 @@ absl::StatusOr<int> FuzzCommand(const Flags& flags) {
     Show(CampaignText(state));
   }
   if (!doubt.empty()) Tell(doubt + "\n");
-  const int soundness = doubt.empty() ? kExitPassed : kExitUndecided;
+  const int soundness = flags.defer && !state.sightings.empty() ? kExitFailed
+                        : doubt.empty() ? kExitPassed
+                                        : kExitUndecided;
   std::vector<TestCase> tests = {
       {"campaign", ResultOf(soundness), doubt,
        absl::StrCat("seed ", campaign.seed, "\n", CampaignText(state))}};
   for (const SavedFinding& it : state.findings)
     tests.push_back(
         {it.cause, ResultOf(kExitFailed), it.cause, FindingText(flags, it)});
-  const bool has_failed =
-      !state.findings.empty() || (flags.defer && !state.sightings.empty());
   return WriteReportFiles(
       flags,
       [&] {
@@ -97,7 +103,7 @@ absl::StatusOr<int> FuzzCommand(const Flags& flags) {
                               return ReplayCommandLine(flags, folder);
                             });
       },
-      tests, has_failed ? kExitFailed : soundness);
+      tests, state.seconds, state.findings.empty() ? soundness : kExitFailed);
 }
 
 }  // namespace hlocheck

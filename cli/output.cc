@@ -36,8 +36,8 @@ std::string ReplayCommandLine(const Flags& flags, const std::string& folder) {
 std::string SavedLine(const Flags& flags, const std::string& folder,
                       int64_t instructions) {
   return absl::StrCat("saved ", instructions,
-                      " instructions; next: ", ReplayCommandLine(flags, folder),
-                      "\n");
+                      instructions == 1 ? " instruction" : " instructions",
+                      "; next: ", ReplayCommandLine(flags, folder), "\n");
 }
 
 CheckOptions PrintingStages(const Flags& flags) {

@@ -5,7 +5,6 @@
 #include <cerrno>
 #include <filesystem>
 
-#include "absl/time/clock.h"
 #include "cli/exit_status.h"
 #include "cli/terminal.h"
 #include "hlo/io/file.h"
@@ -38,13 +37,12 @@ TestCase::Result ResultOf(int exit_status) {
 }
 
 int WriteReportFiles(const Flags& flags, absl::FunctionRef<std::string()> page,
-                     std::span<const TestCase> tests, int exit_status) {
+                     std::span<const TestCase> tests, double seconds,
+                     int exit_status) {
   absl::Status status;
   if (flags.junit) {
-    status =
-        WriteFile(*flags.junit,
-                  JunitXml("hlocheck." + flags.command, tests,
-                           absl::ToDoubleSeconds(absl::Now() - flags.start)));
+    status = WriteFile(*flags.junit,
+                       JunitXml("hlocheck." + flags.command, tests, seconds));
   }
   if (flags.html) status.Update(WriteFile(*flags.html, page()));
   if (status.ok()) return exit_status;

@@ -22,7 +22,8 @@ TestCase::Result ResultOf(int exit_status);
 // Gives the command's exit status. A file that cannot be written makes it
 // kExitBadInput, unless that would hide a failure.
 int WriteReportFiles(const Flags& flags, absl::FunctionRef<std::string()> page,
-                     std::span<const TestCase> tests, int exit_status);
+                     std::span<const TestCase> tests, double seconds,
+                     int exit_status);
 
 }  // namespace hlocheck
 

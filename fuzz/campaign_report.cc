@@ -36,9 +36,10 @@ std::string FindingLines(const CampaignState& state, bool unsafe) {
 std::string CampaignSummary(const CampaignState& state) {
   return absl::StrFormat(
       "%d programs, %d backend runs in %.0f s: %d inconclusive, %d "
-      "unsupported, %d findings",
+      "unsupported, %d finding%s",
       state.programs, state.backend_runs, state.seconds, state.inconclusive,
-      state.unsupported, state.findings.size());
+      state.unsupported, state.findings.size(),
+      state.findings.size() == 1 ? "" : "s");
 }
 
 std::vector<std::string> NeverFired(const Campaign& campaign,

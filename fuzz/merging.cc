@@ -67,6 +67,16 @@ void AddCounts(std::map<std::string, int64_t>& all,
 }
 
 void Add(CampaignState& whole, CampaignState& part) {
+  auto planned = [](CampaignState& state) {
+    const auto it = state.settings.find("programs");
+    int64_t count = 0;
+    return it != state.settings.end() && !it->second.empty() &&
+                   absl::SimpleAtoi(it->second[0], &count)
+               ? count
+               : 0;
+  };
+  if (planned(part) > planned(whole))
+    whole.settings["programs"] = part.settings["programs"];
   whole.programs += part.programs;
   whole.backend_runs += part.backend_runs;
   whole.seconds += part.seconds;
@@ -134,7 +144,7 @@ absl::StatusOr<MergedShards> MergeShards(std::span<const std::string> folders,
         folders[source],
         parts.empty() ? " has no campaign with these flags to merge"
                       : " has no shard of that campaign; give each shard the "
-                        "same --seed and other flags"));
+                        "same --seed, other flags and build"));
   }
 
   MergedShards merged{{.settings = parts[0].state.settings}};

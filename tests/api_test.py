@@ -1,11 +1,13 @@
 """The Python API, on JAX functions, saved modules and passes that are Python functions."""
 
 import collections
+import functools
 import os
 import runpy
 import subprocess
 import sys
 import time
+import types
 from pathlib import Path
 
 import jax
@@ -135,6 +137,9 @@ print(hlocheck.evaluate({MAXIMUM!r}, [np.int32([1, 5])], {{"y": np.int32([4, 2])
         ([MAXIMUM], {"passes": ["cze"]}, hlocheck.Error, 'did you mean "cse"'),
         ([MAXIMUM], {"axis": 0}, TypeError, "kwargs"),
         ([BYTES], {}, TypeError, "ndarray"),
+        (["s4[] negate(s4[] x)", 100], {}, TypeError, "cannot hold"),
+        ([MAXIMUM], {"hlo_pass": "cat"}, TypeError, "must be a function"),
+        ([jax.jit(abs, compiler_options={"optimization_level": "O1"}), 1], {}, TypeError, "level"),
     ],
 )
 def test_bad_input_is_named(args, options, error, words):
@@ -194,3 +199,60 @@ def test_a_pass_that_hangs_is_ended(tmp_path):
     while status.exists() and "zombie" not in status.read_text():
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def test_an_option_that_is_none_is_not_given():
+    options = {"passes": None, "backend": None, "no_reduce": True}
+    assert hlocheck.check(overflows, BYTES, **options).verdict == "miscompile"
+
+
+def test_flags_may_say_what_to_judge(tmp_path):
+    (tmp_path / "after.hlo").write_text(MAXIMUM.replace("maximum", "minimum"))
+    assert (
+        hlocheck.check(MAXIMUM, flags=["--after", tmp_path / "after.hlo"]).culprit.stage == "after"
+    )
+    stages = hlocheck.check(MAXIMUM, flags=["--backend", "cpu"]).json["stages"]
+    assert {stage["backend"] for stage in stages} == {"cpu"}
+
+
+def test_a_case_keeps_the_flags_that_it_needs():
+    options = {"xla_cpu_enable_fast_math": True, "xla_cpu_fast_math_honor_nans": False}
+    careless = jax.jit(lambda x: x != x, compiler_options=options)
+    case = hlocheck.check(careless, np.float32([1, np.nan])).case
+    assert hlocheck.replay(case).verdict == "miscompile"
+    assert "--xla_cpu_enable_fast_math=true" in (case / "report.md").read_text()
+    assert subprocess.run([sys.executable, case / "repro.py"]).returncode == 1
+    bare = subprocess.run([ROOT / "cli/hlocheck", "replay", case], capture_output=True, text=True)
+    assert bare.returncode == 2 and "XLA_FLAGS='--xla_cpu_enable_fast_math=true" in bare.stderr
+
+
+def test_a_filter_on_dumps_does_not_hide_the_pass(monkeypatch):
+    monkeypatch.setenv("XLA_FLAGS", "--xla_dump_hlo_module_re=other")
+    assert hlocheck.check(overflows, BYTES, no_reduce=True).culprit.stage == "algsimp"
+
+
+def test_methods_and_keyword_settings():
+    class Scaler:
+        factor = 3
+
+        @functools.partial(jax.jit, static_argnums=0)
+        def scale(self, x):
+            return x * self.factor
+
+    assert hlocheck.evaluate(Scaler().scale, np.int32(2)) == 6
+    rows = np.int32([[1, 2], [3, 4]])
+    assert hlocheck.evaluate(jnp.sum, rows, kwargs={"axis": 0}).tolist() == [4, 6]
+
+
+def test_a_pass_from_a_module_that_cannot_be_imported(monkeypatch):
+    home = types.ModuleType("nowhere")
+    exec("def swap(text): return text.replace('maximum', 'minimum')", vars(home))
+    monkeypatch.setitem(sys.modules, "nowhere", home)
+    report = hlocheck.check(MAXIMUM, hlo_pass=home.swap)
+    assert report.verdict == "miscompile"
+    assert "hlo_pass=" in report.html and "--pass-command" not in report.html
+
+
+def test_a_case_that_cannot_be_saved_is_a_warning():
+    with pytest.warns(UserWarning, match="cannot save a case"):
+        assert hlocheck.check(overflows, BYTES, out="/dev/null/cases", no_reduce=True).case is None

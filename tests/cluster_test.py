@@ -31,10 +31,10 @@ def fuzz(hlocheck):
 
 @pytest.fixture
 def launch(tmp_path):
-    def start(*args):
+    def start(*args, **variables):
         command = [sys.executable, "-m", "hlocheck.cluster", *map(str, args)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        return psutil.Popen(command, cwd=tmp_path, **pipes)
+        return psutil.Popen(command, cwd=tmp_path, env=os.environ | variables, **pipes)
 
     return start
 
@@ -99,6 +99,11 @@ def test_a_scheduler_that_is_running_is_used(launch):
         assert 'did you mean "cse"' in launcher.communicate()[1]
         assert launcher.returncode == 2
 
+        flags = ["--backend", "xla", "--programs", 1, "--shards", 1, "--retries", 0]
+        launcher = launch("--scheduler", cluster.scheduler_address, *flags, XLA_FLAGS="--xla_bogus")
+        assert "xla_bogus" in launcher.communicate()[1]
+        assert launcher.returncode == 4
+
 
 def test_shards_that_reduced_for_themselves_are_grouped(fuzz, tmp_path):
     shards = [fuzz(*CAMPAIGN, "--shard", f"{i}/2", "--out", i, "--json") for i in (0, 1)]
@@ -127,3 +132,26 @@ def test_shards_of_different_campaigns_are_refused(hlocheck):
         hlocheck("fuzz", "--seed", i, "--programs", 2, "--shard", f"{i}/2", "--out", f"o{i}")
     assert "o1 has no shard" in hlocheck("fuzz", "--merge", "o0", "o1", status=2).stderr
     assert "no campaign" in hlocheck("fuzz", "--merge", "nowhere", status=2).stderr
+
+
+def test_a_shard_that_ended_early_does_not_pass(hlocheck):
+    flags = ["fuzz", "--backend", "reference", "--seed", 1, "--defer"]
+    hlocheck(*flags, "--programs", 10, "--shard", "0/2")
+    hlocheck(*flags, "--programs", 100, "--shard", "1/2")
+    assert "only 55 of 100" in hlocheck("fuzz", "--merge", "hlocheck-cases", status=3).stderr
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_launcher_reports_the_shards_that_ended(launch, tmp_path, number):
+    flags = ["--backend", "reference", "--seed", 1, "--shards", 1000, "--programs", 256_000]
+    launcher = launch("--workers", 2, *flags, "--json")
+    while not list(tmp_path.glob("hlocheck-cases/.shards-*/*/.campaigns/*")):
+        assert launcher.poll() is None
+        time.sleep(0.05)
+    time.sleep(0.5)
+    launcher.send_signal(number)
+    output, log = launcher.communicate()
+    assert "Traceback" not in log
+    assert json.loads(output)["programs"] >= 256
+    assert "shards are missing" in json.loads(output)["doubt"]
+    assert not list(tmp_path.glob("hlocheck-cases/.shards-*"))

@@ -48,6 +48,7 @@ def test_the_version_names_the_commit_and_llvm(hlocheck):
 def test_help_has_an_example_with_real_flags(hlocheck, command):
     usage, example = hlocheck(command, "--help").stdout.split("Example: hlocheck ")
     assert example.startswith(command)
+    assert hlocheck("help", command).stdout.startswith(usage)
     assert all(flag + " " in usage for flag in re.findall(r"--[\w-]+", example))
 
 
@@ -148,3 +149,25 @@ def test_a_full_disk_is_not_blamed_on_the_compiler(run, module, tmp_path):
 def test_a_report_with_nowhere_to_go_is_refused_at_once(hlocheck, module):
     done = hlocheck("fuzz", "--seconds", 1e6, "--html", f"{module(NEGATE)}/page.html", status=2)
     assert "page.html: Not a directory" in done.stderr
+
+
+def test_a_redirected_stream_keeps_what_it_has(run, module, tmp_path):
+    with open(tmp_path / "log", "wb", buffering=0) as log:
+        log.write(b"before\n")
+        run("check", module(NEGATE), "--junit", "/dev/stderr", stderr=log)
+        log.write(b"after\n")
+    assert re.fullmatch(
+        "before\n<.xml.*</testsuites>\nafter\n", (tmp_path / "log").read_text(), re.S
+    )
+
+
+def test_an_output_goes_through_a_link_and_may_have_a_long_name(hlocheck, module, tmp_path):
+    (tmp_path / "link").symlink_to("n" * 255)
+    hlocheck("opt", module(NEGATE), "--output", "link")
+    assert (tmp_path / "link").is_symlink() and "ENTRY" in (tmp_path / "link").read_text()
+
+
+def test_replay_takes_a_folder_of_cases_and_goes_past_a_bad_one(hlocheck, module):
+    for _ in range(2):
+        hlocheck("check", module(NEGATE), "--save")
+    assert len(hlocheck("replay", "nowhere", "hlocheck-cases", "--json", status=2)["cases"]) == 2

@@ -69,7 +69,8 @@ class External : public Backend {
     if (cause.empty())
       cause =
           absl::StrCat("its first line does not announce protocol ", kProtocol);
-    if (!line.ok() && name() != "command")
+    if (!line.ok() && name() != "command" &&
+        !absl::StrContains(cause, "XLA_FLAGS"))
       cause += "\ninstall Python and jax, or set HLOCHECK_PYTHON";
     return absl::UnavailableError(
         absl::StrCat("the ", name(), " backend cannot start: ", cause));

@@ -48,17 +48,26 @@ Markup Row(const Stage& stage) {
 }  // namespace
 
 Markup Timeline(const Report& report) {
-  const bool runs_code = std::ranges::any_of(
-      report.stages, [](const Stage& it) { return it.codegen.has_value(); });
+  bool has_passes = false;
+  bool runs_code = false;
+  bool has_errors = false;
   Markup rows;
-  for (const Stage& stage : report.stages) rows.Add("$0", Row(stage));
+  for (const Stage& stage : report.stages) {
+    rows.Add("$0", Row(stage));
+    has_passes |= stage.pass.has_value();
+    runs_code |= stage.codegen.has_value();
+    for (const auto& it : {stage.pass, stage.codegen})
+      has_errors |= it && it->difference.differing > 0;
+  }
   return Markup(
       "<div class='scroll'><table><tr><th></th><th>Stage</th>"
-      "<th>Instructions</th><th colspan=3>Against the stage before</th>"
-      "<th colspan=4>$0</th></tr>\n$1</table></div>"
-      "<p class='faint'>The error is the largest difference in a result, over "
-      "that array's largest magnitude. Bars are logarithmic.</p>",
-      runs_code ? "Compiled, against the reference" : "", rows);
+      "<th>Instructions</th><th colspan=3>$0</th><th colspan=4>$1</th></tr>\n"
+      "$2</table></div><p class='faint'>$3</p>",
+      has_passes ? "Against the stage before" : "",
+      runs_code ? "Compiled, against the reference" : "", rows,
+      has_errors ? "The error is the largest difference in a result, over that "
+                   "array's largest magnitude. Bars are logarithmic."
+                 : "");
 }
 
 }  // namespace hlocheck

@@ -10,7 +10,9 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/cord.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "hlo/io/budget.h"
 #include "hlo/io/gzip.h"
 #include "hlo/io/parser.h"
@@ -20,6 +22,8 @@
 
 namespace hlocheck {
 namespace {
+
+namespace fs = std::filesystem;
 
 absl::Status InFile(std::string_view file, const absl::Status& status) {
   if (status.ok()) return status;
@@ -49,20 +53,37 @@ absl::StatusOr<std::string> ReadAll(std::FILE* file, const std::string& path,
   return contents;
 }
 
-bool WriteAll(std::FILE* file, std::string_view contents) {
-  return std::fwrite(contents.data(), 1, contents.size(), file) ==
-             contents.size() &&
-         std::fflush(file) == 0;
-}
-
 bool WriteAndClose(std::FILE* file, std::string_view contents) {
   if (file == nullptr) return false;
-  const bool is_written = WriteAll(file, contents);
-  return std::fclose(file) == 0 && is_written;
+  const size_t written = std::fwrite(contents.data(), 1, contents.size(), file);
+  return std::fclose(file) == 0 && written == contents.size();
+}
+
+// Opening such a path anew would lose what is in a log that it leads to.
+std::optional<int> DescriptorNamed(std::string_view path) {
+  if (path == kStandardOutput || path == "/dev/stdout") return STDOUT_FILENO;
+  if (path == "/dev/stderr") return STDERR_FILENO;
+  int number = 0;
+  if ((absl::ConsumePrefix(&path, "/dev/fd/") ||
+       absl::ConsumePrefix(&path, "/proc/self/fd/")) &&
+      absl::SimpleAtoi(path, &number)) {
+    return number;
+  }
+  return std::nullopt;
+}
+
+// The last may lead to a file that is not there yet.
+fs::path PastLinks(fs::path path) {
+  constexpr int kMostLinks = 40;
+  std::error_code error;
+  for (int i = 0; i < kMostLinks && fs::is_symlink(path, error); ++i)
+    path = path.parent_path() / fs::read_symlink(path, error);
+  return path;
 }
 
 bool Replace(const std::string& target, std::string_view contents) {
-  const std::string partial = absl::StrCat(target, ".partial-", getpid());
+  const std::string partial = fs::path(target).replace_filename(
+      absl::StrCat(".hlocheck-partial-", getpid()));
   std::FILE* file = std::fopen(partial.c_str(), "wbx");
   if (file == nullptr) return false;
   // A private file stays private.
@@ -108,17 +129,16 @@ absl::StatusOr<std::string> ReadFile(const std::string& path,
 }
 
 absl::Status WriteFile(const std::string& path, std::string_view contents) {
-  namespace fs = std::filesystem;
   std::error_code error;
   bool is_written = false;
-  if (path == kStandardOutput) {
-    is_written = WriteAll(stdout, contents);
+  if (const std::optional<int> descriptor = DescriptorNamed(path)) {
+    std::fflush(stdout);
+    is_written = WriteAndClose(fdopen(dup(*descriptor), "wb"), contents);
   } else if (fs::exists(path, error) && !fs::is_regular_file(path, error)) {
     // Renaming over a device or a pipe would replace it.
     is_written = WriteAndClose(std::fopen(path.c_str(), "wb"), contents);
   } else {
-    const fs::path resolved = fs::weakly_canonical(path, error);
-    is_written = Replace(error ? path : resolved.string(), contents);
+    is_written = Replace(PastLinks(path), contents);
   }
   return is_written ? absl::OkStatus() : LastError("write", path);
 }

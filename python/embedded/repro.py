@@ -4,19 +4,22 @@ Needs only jax. Exits with 1 if the result is still the wrong one that observed.
 """
 
 import importlib
+import json
 import os
 import sys
 from pathlib import Path
 from typing import Any
 
+FOLDER = Path(__file__).parent
+SAVED_FLAGS = json.loads((FOLDER / "case.json").read_text())["xla_flags"]
+
+os.environ["XLA_FLAGS"] = f"{SAVED_FLAGS} {os.environ.get('XLA_FLAGS', '')}".strip()
 os.environ["JAX_ENABLE_X64"] = "1"
 os.environ.setdefault("JAX_PLATFORMS", "cpu")
 
 import jax
 import numpy as np
 from jaxlib import _hlo, _jax, xla_client
-
-FOLDER = Path(__file__).parent
 
 
 def load(name: str, types: list[Any]) -> list[Any]:

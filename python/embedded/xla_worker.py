@@ -7,6 +7,7 @@ import functools
 import importlib
 import json
 import os
+import re
 import sys
 import time
 from pathlib import Path
@@ -30,8 +31,10 @@ def reply(**message: object) -> None:
 os.environ["JAX_PLATFORMS"] = sys.argv[1]
 os.environ["JAX_ENABLE_X64"] = "1"
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-os.environ["XLA_FLAGS"] = (
-    f"--xla_force_host_platform_device_count={HOST_DEVICES} {os.environ.get('XLA_FLAGS', '')}"
+# A user's filter on dumps would hide the pass at fault.
+DUMP_FILTER = r"--xla_dump_(hlo_module_re|hlo_pipeline_re|max_hlo_modules)=\S*"
+os.environ["XLA_FLAGS"] = f"--xla_force_host_platform_device_count={HOST_DEVICES} " + re.sub(
+    DUMP_FILTER, "", os.environ.get("XLA_FLAGS", "")
 )
 try:
     import jax

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 else:
     # On first use, or each run of the command line would wait for NumPy.
     def __getattr__(name: str) -> object:
+        if name == "__version__":
+            return importlib.import_module("importlib.metadata").version("hlocheck")
         if name not in __all__:
             raise AttributeError(f"module 'hlocheck' has no attribute {name!r}")
         home = "hlocheck._results" if name[0].isupper() else "hlocheck._api"

@@ -3,8 +3,10 @@
 import contextlib
 import json
 import os
+import re
 import subprocess
 import tempfile
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
@@ -23,7 +25,7 @@ class Options(TypedDict, total=False):
 
     seed: int
     timeout: float
-    flags: Sequence[str]
+    flags: Sequence[StrPath]
 
 
 class RunOptions(Options, total=False):
@@ -52,20 +54,30 @@ class FuzzOptions(JudgingOptions, total=False):
     ops: Sequence[str]
     types: Sequence[str]
     corpus: StrPath
-    known: StrPath
+    known: StrPath | Sequence[StrPath]
     jobs: int
 
 
-def _words(options: Mapping[str, Any], allowed: Any) -> list[str]:
-    words = list(options.get("flags", ()))
+def _words(options: Mapping[str, Any], allowed: Any, backend: str | None = None) -> list[str]:
+    """With `backend`, unless they say what to judge."""
+    words = [str(word) for word in options.get("flags") or ()]
     for name, value in options.items():
         if name not in allowed.__annotations__:
             raise TypeError(f"unknown option {name!r}; the function's own go in kwargs={{...}}")
         flag = "--" + name.replace("_", "-")
+        if name == "flags" or value is None or value is False:
+            continue
         if value is True:
             words.append(flag)
-        elif name != "flags" and value is not None and value is not False:
-            words += [flag, ",".join(value) if isinstance(value, list | tuple) else str(value)]
+        elif not isinstance(value, list | tuple):
+            words += [flag, str(value)]
+        elif name == "known":
+            words += [f"{flag}={path}" for path in value]
+        else:
+            words += [flag, ",".join(value)]
+    given = {word.partition("=")[0] for word in words}
+    if backend and not given & {"--backend", "--backend-command", "--after", "--actual"}:
+        words += ["--backend", "reference" if given & {"--passes", "--pass-command"} else backend]
     return words
 
 
@@ -79,9 +91,17 @@ def _run(
         env={**environment(), **variables},
         check=False,
     )
+    log = done.stderr.decode(errors="replace")
     if not done.stdout or done.returncode not in (0, 1, 3, 4):
-        message = done.stderr.decode(errors="replace").rpartition("hlocheck: ")[2].strip()
+        message = (
+            log.rpartition("hlocheck: ")[2]
+            .strip()
+            .replace("--pass-command again", "hlo_pass again")
+        )
         raise Error(message or f"hlocheck ended with status {done.returncode}")
+    # Such as a case that could not be saved.
+    for complaint in re.findall("^hlocheck: cannot .*", log, re.MULTILINE):
+        warnings.warn(complaint, stacklevel=4)
     return done.returncode == 0, json.loads(done.stdout)
 
 
@@ -92,23 +112,33 @@ def _scratch() -> Iterator[Path]:
 
 
 def _judge(
-    words: Sequence[StrPath], hlo_pass: HloPass | None, program: Program | None = None
+    words: Sequence[StrPath],
+    hlo_pass: HloPass | None,
+    contents: bytes = b"",
+    xla_flags: Sequence[str] = (),
 ) -> tuple[bool, Json, str]:
     with _scratch() as folder, contextlib.ExitStack() as stack:
-        words = [*words, "--html", folder / "page.html"]
+        page = folder / "page.html"
+        words = [*words, "--html", page]
         variables = {}
         if hlo_pass is not None:
             variables = stack.enter_context(_pass_server.serving(hlo_pass))
             words += ["--pass-command", _pass_server.CLIENT]
-        if program and program.xla_flags:
-            variables["XLA_FLAGS"] = " ".join([os.getenv("XLA_FLAGS", ""), *program.xla_flags])
-        passed, result = _run(words, program.contents if program else b"", variables)
-        return passed, result, (folder / "page.html").read_text(encoding="utf-8")
+        if xla_flags:
+            variables["XLA_FLAGS"] = " ".join([os.getenv("XLA_FLAGS", ""), *xla_flags]).strip()
+        passed, result = _run(words, contents, variables)
+        html = page.read_text(encoding="utf-8") if page.exists() else ""
+    if hlo_pass is not None:
+        command = (
+            "(<pre class='command'>)hlocheck replay (?:&#39;)?(.*?)(?:&#39;)? --pass-command [^<]*"
+        )
+        html = re.sub(command, r'\1hlocheck.replay("\2", hlo_pass=...)', html)
+    return passed, result, html
 
 
 def _signature(program: Program, options: Mapping[str, Any]) -> Json:
     """Only the limits on reading are flags of `verify` too."""
-    flags = " ".join(options.get("flags", ())).replace("=", " ").split()
+    flags = " ".join(map(str, options.get("flags") or ())).replace("=", " ").split()
     limits = ("--max-file-size", "--max-nesting", "--max-rank", "--max-memory")
     words = [f"{a}={b}" for a, b in zip(flags, flags[1:], strict=False) if a in limits]
     return _run(["verify", program.path, *words], program.contents)[1]
@@ -119,6 +149,16 @@ def _inputs(program: Program, signature: Json, folder: Path) -> list[StrPath]:
         return []
     _arrays.save(folder / "inputs.npz", program.arrays, signature["parameters"])
     return ["--inputs", folder / "inputs.npz"]
+
+
+def _plain_xla_flags(case: Path) -> list[str]:
+    """Those of a case that the user has not set, if they are switches or numbers."""
+    try:
+        saved = json.loads((case / "case.json").read_bytes()).get("xla_flags", "")
+    except (OSError, ValueError):  # The binary says what is wrong with it.
+        return []
+    plain = (re.fullmatch(r"(--xla_\w+)(=(true|false|[\d.-]+))?", word) for word in saved.split())
+    return [flag[0] for flag in plain if flag and flag[1] not in os.getenv("XLA_FLAGS", "")]
 
 
 def check(
@@ -136,13 +176,11 @@ def check(
     of XLA. A failure is reduced and saved under `out`.
     """
     lowered = program_of(program, args, kwargs)
-    options.setdefault(
-        "backend", "reference" if hlo_pass or "passes" in options else lowered.backend
-    )
-    words = _words(options, CheckOptions)
+    words = _words(options, CheckOptions, "reference" if hlo_pass else lowered.backend)
     with _scratch() as folder:
         inputs = _inputs(lowered, _signature(lowered, options), folder)
-        return Report._of(*_judge(["check", lowered.path, *inputs, *words], hlo_pass, lowered))
+        command = ["check", lowered.path, *inputs, *words]
+        return Report._of(*_judge(command, hlo_pass, lowered.contents, lowered.xla_flags()))
 
 
 def assert_compiles_correctly(
@@ -179,10 +217,11 @@ def evaluate(
 
 def fuzz(hlo_pass: HloPass | None = None, /, **options: Unpack[FuzzOptions]) -> Campaign:
     """Checks generated programs: through a function from HLO text to HLO text, or else XLA."""
-    options.setdefault("backend", "reference" if hlo_pass or "passes" in options else "xla")
-    return Campaign._of(*_judge(["fuzz", *_words(options, FuzzOptions)], hlo_pass))
+    words = _words(options, FuzzOptions, "reference" if hlo_pass else "xla")
+    return Campaign._of(*_judge(["fuzz", *words], hlo_pass))
 
 
 def replay(case: StrPath, /, hlo_pass: HloPass | None = None, flags: Sequence[str] = ()) -> Report:
     """Checks a saved case again. One that a Python function failed needs that function."""
-    return Report._of(*_judge(["replay", os.path.abspath(case), *flags], hlo_pass))
+    command = ["replay", os.path.abspath(case), *flags]
+    return Report._of(*_judge(command, hlo_pass, xla_flags=_plain_xla_flags(Path(case))))

@@ -43,7 +43,9 @@ def save(path: Path, values: Sequence[Any], parameters: Shape) -> None:
         dtype = dtype_of(shape["type"])
         is_whole = shape["type"][0] in "sup"
         if not hasattr(value, "dtype") and (isinstance(value, int) or not is_whole):
-            value = np.asarray(value, dtype)
+            number, value = value, np.asarray(value, dtype)
+            if is_whole and int(value) != number:
+                raise TypeError(f"array {i} is {number}, which {dtype} cannot hold")
         array = np.asarray(value)
         if array.dtype != dtype:
             raise TypeError(f"array {i} is {array.dtype}, and the module takes {dtype}")

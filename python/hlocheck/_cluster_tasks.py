@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 import zlib
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from hlocheck._binary import binary, environment
@@ -43,13 +44,22 @@ def unpack(files: Files, folder: Path) -> None:
         (folder / name).write_bytes(zlib.decompress(contents))
 
 
-def fuzz_on_worker(words: list[str], shards: Sequence[Files], cwd: str, expected: str) -> Files:
+@dataclass(frozen=True)
+class Launcher:
+    """What a worker takes over from the launcher's machine."""
+
+    version: str = field(default_factory=version)
+    cwd: str = field(default_factory=os.getcwd)
+    xla_flags: str | None = field(default_factory=lambda: os.environ.get("XLA_FLAGS"))
+
+
+def fuzz_on_worker(words: list[str], shards: Sequence[Files], launcher: Launcher) -> Files:
     """Runs `hlocheck fuzz`, on the merge of `shards` if there are any, and gives its --out."""
     from distributed import get_worker
 
-    if version() != expected:
+    if version() != launcher.version:
         # Another build may draw other programs from the same seed.
-        raise TaskError(f"a worker has {version()}, and the launcher {expected}", 2)
+        raise TaskError(f"a worker has {version()}, and the launcher {launcher.version}", 2)
     prctl = ctypes.CDLL(None).prctl
     # Dask clears this folder after a worker that was killed.
     with tempfile.TemporaryDirectory(dir=get_worker().local_directory) as scratch:
@@ -58,8 +68,9 @@ def fuzz_on_worker(words: list[str], shards: Sequence[Files], cwd: str, expected
             words = [*words, f"--merge={scratch}/{i}"]
         done = subprocess.run(
             [binary(), "fuzz", *words, "--json", f"--out={scratch}/out"],
-            cwd=cwd if os.path.isdir(cwd) else scratch,
-            env=environment(),
+            cwd=launcher.cwd if os.path.isdir(launcher.cwd) else scratch,
+            env=environment() | ({"XLA_FLAGS": launcher.xla_flags} if launcher.xla_flags else {}),
+            process_group=0,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

@@ -1,5 +1,7 @@
 """Lowers a JAX function, and finds the arrays that its module takes."""
 
+import functools
+import inspect
 from typing import Any
 
 import jax
@@ -8,8 +10,8 @@ import numpy as np
 from hlocheck._program import Program
 
 
-def without_static(jitted: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    if info := getattr(jitted, "_jit_info", None):
+def without_static(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    if info := getattr(function, "_jit_info", None):
         numbers, names = info.static_argnums, info.static_argnames
     else:
         numbers, names = (), ()
@@ -54,28 +56,50 @@ def arrays_of(lowered: Any, arguments: Any) -> list[Any] | None:
     return [arrays[i] for i in sorted(lowered._lowering.compile_args["kept_var_idx"])]
 
 
+def jitted(function: Any, args: Any, kwargs: Any) -> tuple[Any, tuple[Any, ...], dict[str, Any]]:
+    if not hasattr(function, "lower"):
+        # Keyword arguments without arrays are settings, such as an axis.
+        arrays = {
+            name: x
+            for name, x in kwargs.items()
+            if any(hasattr(it, "dtype") for it in jax.tree.leaves(x))
+        }
+        settings = {name: x for name, x in kwargs.items() if name not in arrays}
+        return (
+            jax.jit(functools.partial(function, **settings) if settings else function),
+            args,
+            arrays,
+        )
+    if inspect.ismethod(function):
+        return function.__func__, (function.__self__, *args), kwargs
+    return function, args, kwargs
+
+
+def pytree_of(lowered: Any, arrays: list[Any]) -> Any:
+    infos, tree = jax.tree.flatten(lowered.out_info)
+    if len(arrays) != len(infos):
+        raise TypeError("a function that writes to a Ref cannot be evaluated")
+    return tree.unflatten(map(as_result, arrays, [info.dtype for info in infos]))
+
+
 def lowered_program(subject: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Program:
     if isinstance(subject, jax.stages.Traced):
         subject = subject.lower()
     if isinstance(subject, jax.stages.Lowered):
         lowered = subject
     elif callable(subject) and not isinstance(subject, jax.stages.Compiled):
-        subject = subject if hasattr(subject, "lower") else jax.jit(subject)
+        subject, args, kwargs = jitted(subject, args, kwargs)
         lowered = subject.lower(*args, **kwargs)
     else:
         raise TypeError(
             f"cannot check a {type(subject).__name__}; give a function, what its lower() returns, "
             "HLO text or a path"
         )
-    infos, tree = jax.tree.flatten(lowered.out_info)
     platform = lowered._lowering._platforms[0]
     return Program(
         contents=lowered.compiler_ir("hlo").as_serialized_hlo_module_proto(),
         arrays=arrays_of(lowered, without_static(subject, args, kwargs)),
-        rebuild=lambda arrays: tree.unflatten(map(as_result, arrays, [i.dtype for i in infos])),
+        rebuild=functools.partial(pytree_of, lowered),
         backend="xla" if platform == "cpu" else f"xla:{platform}",
-        xla_flags=[
-            f"--{name}={str(value).lower() if isinstance(value, bool) else value}"
-            for name, value in lowered._lowering._compiler_options_kvs
-        ],
+        compiler_options=lowered._lowering._compiler_options_kvs,
     )

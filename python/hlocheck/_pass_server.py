@@ -27,24 +27,40 @@ CLIENT = shlex.join([sys.executable, "-IS", str(Path(__file__).with_name("_pass_
 SERVER = "import sys; sys.path[:] = sys.argv[2:]; import hlocheck._pass_server as it; it.serve()"
 
 
+def pickles_of(function: HloPass) -> Iterator[bytes]:
+    """By name first; then by value, for a module that only its loader can find, as in pytest."""
+    yield cloudpickle.dumps(function)
+    if home := sys.modules.get(getattr(function, "__module__", "")):
+        cloudpickle.register_pickle_by_value(home)
+        try:
+            pickled = cloudpickle.dumps(function)
+        finally:
+            cloudpickle.unregister_pickle_by_value(home)
+        yield pickled
+
+
 @contextlib.contextmanager
 def serving(function: HloPass) -> Iterator[dict[str, str]]:
     """Gives the variables that CLIENT needs."""
-    pickled = cloudpickle.dumps(function)
+    if not callable(function):
+        raise TypeError(
+            "a pass must be a function; for a command, use flags=['--pass-command', ...]"
+        )
     # In /tmp, since a socket's path has room for 107 bytes and TMPDIR may be longer.
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         address = os.path.join(folder, "socket")
         command = [sys.executable, "-c", SERVER, address, *map(str, sys.path)]
-        # The server ends when its input closes, and so with this process.
-        with subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0
-        ) as server:
-            assert server.stdin and server.stdout
-            server.stdin.write(pickled)
-            server.stdin.flush()
-            if problem := server.stdout.read().decode():
-                raise TypeError(f"the pass cannot be loaded in another process:\n{problem}")
-            yield {"HLOCHECK_PASS_SOCKET": address}
+        for pickled in pickles_of(function):
+            Path(folder, "pickle").write_bytes(pickled)
+            # The server ends when its input closes, and so with this process.
+            with subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0
+            ) as server:
+                assert server.stdout
+                if not (problem := server.stdout.read().decode()):
+                    yield {"HLOCHECK_PASS_SOCKET": address}
+                    return
+    raise TypeError(f"the pass cannot be loaded in another process:\n{problem}")
 
 
 def answer(function: HloPass, client: socket.socket) -> None:
@@ -75,7 +91,7 @@ def serve() -> None:
     with open(os.dup(1), "w") as problems:
         os.dup2(2, 1)
         try:
-            function = pickle.load(sys.stdin.buffer)
+            function = pickle.loads(Path(sys.argv[1]).with_name("pickle").read_bytes())
             listener = socket.create_server(sys.argv[1], family=socket.AF_UNIX, backlog=1024)
         except Exception:
             traceback.print_exc(file=problems)

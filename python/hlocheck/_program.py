@@ -1,5 +1,6 @@
 """From what a user has at hand to a module and its arrays."""
 
+import importlib.util
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -24,7 +25,16 @@ class Program:
     rebuild: Callable[[list[Any]], Any] | None = None
     """Makes the result's pytree from its arrays."""
     backend: str = "xla"
-    xla_flags: Sequence[str] = ()
+    compiler_options: Sequence[tuple[str, Any]] = ()
+
+    def xla_flags(self) -> list[str]:
+        for name, _ in self.compiler_options:
+            if not name.startswith("xla_"):
+                raise TypeError(f"the compiler option {name} is no XLA flag, and cannot be checked")
+        return [
+            f"--{name}={str(value).lower() if isinstance(value, bool) else value}"
+            for name, value in self.compiler_options
+        ]
 
 
 def leaves(tree: Any) -> list[Any]:
@@ -40,12 +50,15 @@ def leaves(tree: Any) -> list[Any]:
 
 def program_of(subject: Subject, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Program:
     if not isinstance(subject, str | bytes | os.PathLike):
-        from hlocheck._jax import lowered_program  # JAX is an extra.
+        if not importlib.util.find_spec("jax"):
+            raise ImportError("only HLO can be checked without JAX; install the [jax] extra")
+        from hlocheck._jax import lowered_program
 
         return lowered_program(subject, tuple(args), dict(kwargs))
-    arrays = leaves((args, dict(kwargs))) if args or kwargs else None
+    given = leaves((args, dict(kwargs)))
+    arrays = None if all(type(leaf).__name__ == "ShapeDtypeStruct" for leaf in given) else given
     if isinstance(subject, bytes):
         return Program(contents=subject, arrays=arrays)
-    if isinstance(subject, str) and ("\n" in subject or subject.rstrip().endswith("}")):
+    if isinstance(subject, str) and set(subject) & set("\n[") and not os.path.exists(subject):
         return Program(contents=subject.encode(), arrays=arrays)
     return Program(path=os.path.abspath(subject), arrays=arrays)

@@ -16,7 +16,7 @@ class Error(Exception):
 
 @dataclass(frozen=True)
 class Culprit:
-    """The pass at fault, or "codegen", and the first wrong instruction with its source line."""
+    """The pass at fault, or "codegen", and the first instruction shown to be wrong, with its line."""
 
     stage: str
     instruction: str | None
@@ -41,8 +41,8 @@ class _Outcome:
     def __repr__(self) -> str:
         return self.text
 
-    def _repr_html_(self) -> str:
-        return self.html[self.html.index("<style>") :]
+    def _repr_html_(self) -> str | None:
+        return self.html[self.html.index("<style>") :] if self.html else None
 
 
 @dataclass(frozen=True, repr=False)
@@ -95,6 +95,6 @@ class Campaign(_Outcome):
     def _of(cls, passed: bool, json: Json, html: str) -> Self:
         findings = tuple(map(Finding._of, json["findings"]))
         lines = [f"{finding.text}case: {finding.case}" for finding in findings]
-        lines.append(f"seed {json['seed']}: {json['programs']} programs, {len(findings)} findings")
+        lines.append(f"seed {json['seed']}: {json['programs']} programs, findings: {len(findings)}")
         text = "\n".join([*lines, json["doubt"] or ""]).rstrip()
         return cls(passed, text, html, json, json["seed"], json["programs"], findings)
