@@ -5,9 +5,8 @@
 
 #include <functional>
 #include <string>
-#include <vector>
 
-#include "absl/status/statusor.h"
+#include "absl/status/status.h"
 #include "fuzz/generator.h"
 
 namespace hlocheck {

@@ -194,8 +194,6 @@ int TotalWeight(const std::vector<MenuEntry>& menu) {
 
 }  // namespace
 
-std::span<const StepKind> AllStepKinds() { return kStepKinds; }
-
 const StepKind* StepKindFor(Opcode opcode) {
   for (const auto& [part, whole] : kComesWith) {
     if (opcode == part) opcode = whole;

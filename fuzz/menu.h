@@ -3,9 +3,6 @@
 #ifndef FUZZ_MENU_H_
 #define FUZZ_MENU_H_
 
-#include <span>
-#include <vector>
-
 #include "fuzz/scope.h"
 
 namespace hlocheck {
@@ -23,8 +20,6 @@ struct StepKind {
   Op (*draw)(Scope& s);
   Place place = kAnywhere;
 };
-
-std::span<const StepKind> AllStepKinds();
 
 // The kind whose step makes this op, such as all-reduce for all-reduce-done.
 // Null for an op that every program has, such as a tuple.

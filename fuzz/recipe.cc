@@ -120,14 +120,6 @@ Dims Choices::Permutation(int64_t count) {
   return order;
 }
 
-Dims Choices::Subset(int64_t count) {
-  Dims subset;
-  for (int64_t i = 0; i < count; ++i) {
-    if (OneIn(2)) subset.push_back(i);
-  }
-  return subset;
-}
-
 Dims Choices::SubsetOfSize(int64_t count, int64_t size) {
   Dims subset = Permutation(count);
   subset.resize(size);

@@ -60,7 +60,6 @@ class Choices {
 
   // Of 0, 1, ..., count - 1.
   Dims Permutation(int64_t count);
-  Dims Subset(int64_t count);
   Dims SubsetOfSize(int64_t count, int64_t size);
 
  private:
