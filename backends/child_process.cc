@@ -17,6 +17,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
+#include "hlo/status_macros.h"
 
 namespace hlocheck {
 namespace {
@@ -54,6 +55,27 @@ pid_t ForkDependent() {
   return 0;
 }
 
+std::string HowItEnded(int wait_status) {
+  return WIFSIGNALED(wait_status)
+             ? absl::StrCat("it died: ", strsignal(WTERMSIG(wait_status)))
+             : absl::StrCat("it exited with status ", WEXITSTATUS(wait_status));
+}
+
+Deadline::Deadline(double timeout_seconds)
+    : timeout_seconds_(timeout_seconds),
+      end_(timeout_seconds > 0 ? absl::Now() + absl::Seconds(timeout_seconds)
+                               : absl::InfiniteFuture()) {}
+
+absl::Duration Deadline::left() const {
+  return std::max(end_ - absl::Now(), absl::ZeroDuration());
+}
+
+absl::Status Deadline::Check() const {
+  if (left() > absl::ZeroDuration()) return absl::OkStatus();
+  return absl::AbortedError(absl::StrCat("it was still running after ",
+                                         timeout_seconds_, " s (--timeout)"));
+}
+
 ChildProcess::ChildProcess(Work work) {
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) {
@@ -76,20 +98,15 @@ ChildProcess::~ChildProcess() {
 
 absl::StatusOr<std::string> ChildProcess::Wait(double timeout_seconds) {
   if (!started_.ok()) return started_;
-  const absl::Time deadline = timeout_seconds > 0
-                                  ? absl::Now() + absl::Seconds(timeout_seconds)
-                                  : absl::InfiniteFuture();
+  const Deadline deadline(timeout_seconds);
   std::string bytes;
   while (true) {
-    const absl::Duration left = deadline - absl::Now();
-    if (left <= absl::ZeroDuration()) {
-      return absl::AbortedError(absl::StrCat(
-          "it was still running after ", timeout_seconds, " s (--timeout)"));
-    }
+    RETURN_IF_ERROR(deadline.Check());
     pollfd readable{pipe_, POLLIN, 0};
     if (poll(&readable, 1,
-             absl::ToInt64Milliseconds(std::min(left, absl::Hours(1))) + 1) <=
-        0) {
+             absl::ToInt64Milliseconds(
+                 std::min(deadline.left(), absl::Hours(1))) +
+                 1) <= 0) {
       continue;
     }
     char block[1 << 16];
@@ -102,14 +119,8 @@ absl::StatusOr<std::string> ChildProcess::Wait(double timeout_seconds) {
   if (waitpid(std::exchange(pid_, -1), &status, 0) < 0) {
     return SystemError("waitpid");
   }
-  if (WIFSIGNALED(status)) {
-    return absl::AbortedError(
-        absl::StrCat("it died: ", strsignal(WTERMSIG(status))));
-  }
-  if (WEXITSTATUS(status) != 0 || bytes.empty()) {
-    return absl::AbortedError(
-        absl::StrCat("it exited with status ", WEXITSTATUS(status)));
-  }
+  if (WIFSIGNALED(status) || WEXITSTATUS(status) != 0 || bytes.empty())
+    return absl::AbortedError(HowItEnded(status));
   const auto code = static_cast<absl::StatusCode>(bytes.back());
   bytes.pop_back();
   if (code != absl::StatusCode::kOk) return absl::Status(code, bytes);

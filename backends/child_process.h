@@ -9,11 +9,29 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 
 namespace hlocheck {
 
 // As fork, but the child dies with its parent, and dumps no core.
 pid_t ForkDependent();
+
+// "it died: ..." or "it exited with status ...", from what waitpid gave.
+std::string HowItEnded(int wait_status);
+
+// When a child's time is up. 0 means never.
+class Deadline {
+ public:
+  explicit Deadline(double timeout_seconds);
+
+  absl::Duration left() const;
+  // Aborted once it has passed.
+  absl::Status Check() const;
+
+ private:
+  double timeout_seconds_;
+  absl::Time end_;
+};
 
 // A child never outlives its parent, or this object. The parent must have no
 // other threads.

@@ -13,8 +13,6 @@
 #include <cstring>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/strings/str_cat.h"
-#include "absl/time/clock.h"
 #include "backends/child_process.h"
 
 namespace hlocheck {
@@ -22,6 +20,11 @@ namespace {
 
 // A command that writes more has run away.
 constexpr size_t kMostOutput = size_t{1} << 30;
+
+int ShellStatus(int wait_status) {
+  return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status)
+                                  : WEXITSTATUS(wait_status);
+}
 
 // Leads a process group, and ends it when its own parent goes.
 [[noreturn]] void Supervise(const std::string& command, int input, int output,
@@ -43,7 +46,7 @@ constexpr size_t kMostOutput = size_t{1} << 30;
   // What it left running would keep the pipes open.
   std::signal(SIGHUP, SIG_IGN);
   kill(0, SIGHUP);
-  _exit(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
+  _exit(ShellStatus(status));
 }
 
 }  // namespace
@@ -67,9 +70,7 @@ absl::StatusOr<ShellResult> RunShell(const std::string& command,
   close(log[1]);
   if (child < 0) return absl::ResourceExhaustedError(std::strerror(error));
 
-  const absl::Time deadline = timeout_seconds > 0
-                                  ? absl::Now() + absl::Seconds(timeout_seconds)
-                                  : absl::InfiniteFuture();
+  const Deadline deadline(timeout_seconds);
   ShellResult result;
   pollfd pipes[] = {{output[0], POLLIN, 0}, {log[0], POLLIN, 0}};
   std::string* const texts[] = {&result.output, &result.log};
@@ -84,10 +85,7 @@ absl::StatusOr<ShellResult> RunShell(const std::string& command,
     }
     if (result.output.size() + result.log.size() > kMostOutput)
       status = absl::AbortedError("it wrote more than 1 GiB");
-    if (absl::Now() > deadline) {
-      status = absl::AbortedError(absl::StrCat(
-          "it was still running after ", timeout_seconds, " s (--timeout)"));
-    }
+    status.Update(deadline.Check());
   }
   // The pipes close as the supervisor exits, so its status is already set.
   kill(-child, SIGKILL);
@@ -95,8 +93,7 @@ absl::StatusOr<ShellResult> RunShell(const std::string& command,
   int ended = 0;
   waitpid(child, &ended, 0);
   if (!status.ok()) return status;
-  result.status =
-      WIFSIGNALED(ended) ? 128 + WTERMSIG(ended) : WEXITSTATUS(ended);
+  result.status = ShellStatus(ended);
   return result;
 }
 

@@ -89,24 +89,17 @@ absl::Status Worker::Died() {
     waitid(P_PID, pid_, &exited, WEXITED | WNOHANG | WNOWAIT);
     if (exited.si_pid == 0) absl::SleepFor(absl::Milliseconds(10));
   }
-  const int status = Stop();
-  return absl::AbortedError(absl::StrCat(
-      WIFSIGNALED(status)
-          ? absl::StrCat("it died: ", strsignal(WTERMSIG(status)))
-          : absl::StrCat("it exited with status ", WEXITSTATUS(status)),
-      log.empty() ? "" : "\n", log));
+  return absl::AbortedError(
+      absl::StrCat(HowItEnded(Stop()), log.empty() ? "" : "\n", log));
 }
 
 absl::StatusOr<std::string> Worker::ReadLine(double timeout_seconds) {
-  const absl::Time deadline = timeout_seconds > 0
-                                  ? absl::Now() + absl::Seconds(timeout_seconds)
-                                  : absl::InfiniteFuture();
+  const Deadline deadline(timeout_seconds);
   std::string line;
   while (!line.ends_with('\n') && line.size() < kMaxLine) {
-    if (absl::Now() > deadline) {
+    if (absl::Status status = deadline.Check(); !status.ok()) {
       Stop();
-      return absl::AbortedError(absl::StrCat(
-          "it was still running after ", timeout_seconds, " s (--timeout)"));
+      return status;
     }
     pollfd readable{socket_, POLLIN, 0};
     if (poll(&readable, 1, 100) <= 0) continue;
