@@ -1,7 +1,6 @@
 #include "hlo/literal.h"
 
 #include <algorithm>
-#include <bit>
 #include <charconv>
 #include <cmath>
 #include <cstring>

@@ -1,7 +1,6 @@
 #include "interpreter/elementwise.h"
 
 #include <algorithm>
-#include <numeric>
 #include <vector>
 
 #include "interpreter/arithmetic/functions.h"

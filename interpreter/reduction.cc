@@ -13,17 +13,20 @@
 namespace hlocheck {
 namespace {
 
+void LoadMembers(const Literal& input, const Group& group, int64_t first,
+                 int64_t count, Lane* to) {
+  if (group.offsets == nullptr)
+    return LoadLanes(input, group.base + first, count, to);
+  GatherLanes(input, group.base, group.offsets + first, count, to);
+}
+
 // Calls visit(lanes, count) on the members, a block at a time.
 template <typename Visit>
 void ForEachBlock(const Literal& input, const Group& group, Visit visit) {
   Lane lanes[2 * kBlock];
   for (int64_t first = 0; first < group.count; first += kBlock) {
     const int64_t n = std::min(kBlock, group.count - first);
-    if (group.offsets == nullptr) {
-      LoadLanes(input, group.base + first, n, lanes);
-    } else {
-      GatherLanes(input, group.base, group.offsets + first, n, lanes);
-    }
+    LoadMembers(input, group, first, n, lanes);
     visit(lanes, n);
   }
 }
@@ -88,11 +91,8 @@ void FoldInOrder(ScalarFunction& combiner, std::span<const Literal> inputs,
       for (int k = 0; k < n; ++k) {
         Lane* block = &members[k * 2 * kBlock];
         if (i % kBlock == 0) {
-          const int64_t count = std::min(kBlock, group.count - i);
-          group.offsets == nullptr
-              ? LoadLanes(inputs[k], group.base + i, count, block)
-              : GatherLanes(inputs[k], group.base, group.offsets + i, count,
-                            block);
+          LoadMembers(inputs[k], group, i, std::min(kBlock, group.count - i),
+                      block);
         }
         std::copy_n(&totals[2 * k], 2, combiner.argument(k));
         std::copy_n(block + i % kBlock * LanesPer(inputs[k].type()), 2,

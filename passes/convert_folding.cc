@@ -2,7 +2,6 @@
 // another convert, and before a dot or convolution, which widens for itself.
 
 #include <optional>
-#include <utility>
 #include <vector>
 
 #include "hlo/builder/ops.h"

@@ -1,9 +1,6 @@
 // Turns each dot into [m,k] x [k,n], or [b,m,k] x [b,k,n] if it has batch
 // dimensions, between transposes and reshapes.
 
-#include <utility>
-#include <vector>
-
 #include "hlo/builder/ops.h"
 #include "passes/arrays.h"
 #include "passes/builtin.h"

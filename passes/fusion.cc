@@ -1,7 +1,6 @@
 // Gathers instructions into shared loops, so that what lies between them needs
 // no memory. fusion_groups.cc says which.
 
-#include <algorithm>
 #include <map>
 
 #include "hlo/builder/ops.h"

@@ -9,6 +9,8 @@
 #include <queue>
 #include <set>
 
+#include "passes/rewriter.h"
+
 namespace hlocheck {
 namespace {
 
@@ -54,12 +56,7 @@ bool MovesLastDimension(const Instruction& transpose) {
 Role RoleOf(const Computation& computation, const Instruction& op) {
   // In a loop, a larger transposition would read a cache line for each element.
   constexpr int64_t kMaxFusedTranspose = 1024;
-  if (op.shape.is_dynamic() || HasSideEffect(op) ||
-      std::ranges::any_of(op.operands, [&](InstructionId id) {
-        return computation.at(id).shape.is_dynamic();
-      })) {
-    return Role::kOpaque;
-  }
+  if (!IsStatic(op, computation) || HasSideEffect(op)) return Role::kOpaque;
   switch (op.opcode) {
     case kBroadcast:
     case kDynamicSlice:

@@ -1,7 +1,6 @@
 #include "passes/loop_state.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "hlo/builder/ops.h"
 #include "passes/arrays.h"

@@ -2,8 +2,6 @@
 // and a scatter. Each step offers every window its next element, so the
 // selection sees them in order and need not be associative.
 
-#include <algorithm>
-
 #include "hlo/builder/library.h"
 #include "hlo/builder/ops.h"
 #include "passes/arrays.h"

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "hlo/builder/ops.h"
+#include "passes/arrays.h"
 #include "passes/builtin.h"
 #include "passes/rewriter.h"
 
@@ -19,10 +20,7 @@ constexpr AttributeKey<Dims> kDepth[] = {attr::kLhsContractingDims,
                                          attr::kRhsContractingDims};
 
 Dims FreeDims(const Instruction& dot, int side, int64_t rank) {
-  Dims used = dot.Get(kBatch[side]);
-  const Dims& depth = dot.Get(kDepth[side]);
-  used.insert(used.end(), depth.begin(), depth.end());
-  return DimsExcept(rank, used);
+  return DimsExcept(rank, Joined(dot.Get(kBatch[side]), dot.Get(kDepth[side])));
 }
 
 class TransposeFolder {
@@ -134,7 +132,7 @@ class TransposeFolder {
     for (int64_t& d : order) {
       if (d >= batch) d += d < batch + rows ? columns : -rows;
     }
-    return std::ranges::is_sorted(order) ? product : Transpose(product, order);
+    return Reordered(product, order);
   }
 
   const Computation& old_;

@@ -1,7 +1,6 @@
 // Reads an element straight from the tuple that was made of it, and undoes
 // taking a tuple apart only to put it together again.
 
-#include <numeric>
 #include <vector>
 
 #include "passes/builtin.h"

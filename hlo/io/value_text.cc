@@ -1,7 +1,6 @@
 #include "hlo/io/value_text.h"
 
 #include <algorithm>
-#include <bit>
 #include <charconv>
 #include <cmath>
 #include <cstring>

@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "hlo/shape_rules/rules.h"
 

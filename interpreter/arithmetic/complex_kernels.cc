@@ -1,5 +1,4 @@
 #include <cmath>
-#include <utility>
 
 #include "interpreter/arithmetic/complex_functions.h"
 #include "interpreter/arithmetic/kernel_families.h"

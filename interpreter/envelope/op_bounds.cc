@@ -5,7 +5,6 @@
 
 #include "interpreter/custom_calls.h"
 #include "interpreter/devices/tiling.h"
-#include "interpreter/elementwise.h"
 #include "interpreter/envelope/element_bounds.h"
 #include "interpreter/movement.h"
 

@@ -1,7 +1,6 @@
 // Bounds for sort and topk: which elements can land at each position.
 
 #include <algorithm>
-#include <numeric>
 #include <optional>
 
 #include "absl/functional/function_ref.h"

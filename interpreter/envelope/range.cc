@@ -1,7 +1,6 @@
 #include "interpreter/envelope/range.h"
 
 #include <algorithm>
-#include <complex>
 
 #include "interpreter/arithmetic/rounding.h"
 

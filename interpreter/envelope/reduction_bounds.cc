@@ -4,7 +4,6 @@
 #include <cmath>
 #include <optional>
 
-#include "interpreter/elementwise.h"
 #include "interpreter/envelope/element_bounds.h"
 #include "interpreter/envelope/op_bounds.h"
 #include "interpreter/envelope/sum_bounds.h"

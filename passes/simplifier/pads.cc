@@ -1,6 +1,5 @@
 // pad, and the windows that can pad for themselves.
 
-#include <algorithm>
 #include <cmath>
 
 #include "hlo/builder/ops.h"

@@ -2,7 +2,6 @@
 
 #include "backends/gpu/sim/simulator.h"
 
-#include <algorithm>
 #include <numeric>
 
 #include "backends/gpu/kernels/grid.h"
