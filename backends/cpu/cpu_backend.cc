@@ -11,6 +11,7 @@
 #include "backends/cpu/compiled_plan.h"
 #include "backends/cpu/executable.h"
 #include "backends/plan/manual_regions.h"
+#include "backends/plan/running.h"
 #include "backends/plan/static_shapes.h"
 #include "hlo/io/annotation_text.h"
 #include "hlo/status_macros.h"
@@ -32,57 +33,10 @@ Bf16Support CpuBf16Support() {
   return support;
 }
 
-absl::Status NamingTheBackend(const absl::Status& status) {
-  if (!absl::IsUnimplemented(status)) return status;
-  return absl::UnimplementedError(
-      absl::StrCat("the cpu backend does not support ", status.message()));
-}
-
-template <typename T>
-absl::StatusOr<T> NamingTheBackend(absl::StatusOr<T> result) {
-  if (result.ok()) return result;
-  return NamingTheBackend(result.status());
-}
-
 absl::StatusOr<Plan> PlanFor(const Module& module, const PlanOptions& options) {
-  if (!HasDynamicSizes(module))
-    return NamingTheBackend(MakePlan(module, options));
-  ASSIGN_OR_RETURN(const Module padded,
-                   NamingTheBackend(WithStaticShapes(module)));
-  return NamingTheBackend(MakePlan(padded, options));
+  ASSIGN_OR_RETURN(const Module padded, WithStaticShapes(module));
+  return MakePlan(padded, options);
 }
-
-// Runs the static form of a module with dynamic sizes. That has other
-// instructions, so it gives no trace.
-class PaddedExecutable : public Executable {
- public:
-  PaddedExecutable(std::unique_ptr<Executable> padded, const Computation& entry)
-      : padded_(std::move(padded)),
-        parameters_(Shape::Tuple(entry.ParameterShapes())),
-        result_(entry.root().shape) {}
-
-  absl::StatusOr<Literal> Run(std::span<const Literal> arguments,
-                              TraceRecorder* /*trace*/) override {
-    if (!parameters_.is_dynamic() && !result_.is_dynamic())
-      return padded_->Run(arguments, nullptr);
-    const Literal given = Literal::Tuple({arguments.begin(), arguments.end()});
-    ASSIGN_OR_RETURN(
-        const Literal result,
-        padded_->Run(ToBounds(parameters_, given.Leaves()), nullptr));
-    const std::vector<Literal> arrays = FromBounds(result_, result.Leaves());
-    std::span<const Literal> leaves = arrays;
-    return Literal::FromLeaves(result_, leaves);
-  }
-
-  absl::StatusOr<std::vector<Literal>> Outfeed() const override {
-    return padded_->Outfeed();
-  }
-
- private:
-  std::unique_ptr<Executable> padded_;
-  Shape parameters_;
-  Shape result_;
-};
 
 constexpr int kDefaultOptLevel = 2;
 constexpr int64_t kGuardBytes = 256;
@@ -139,38 +93,7 @@ class Cpu : public IsolatedBackend {
 
   absl::StatusOr<std::unique_ptr<Executable>> Compile(
       const Module& module, const RunOptions& options) const override {
-    const Computation& entry = *module.entry;
-    if (options.has_device_axis &&
-        (entry.root().shape.is_dynamic() ||
-         Shape::Tuple(entry.ParameterShapes()).is_dynamic())) {
-      return NamingTheBackend(absl::UnimplementedError(
-          "dynamic arguments or results with --devices"));
-    }
-    PlanOptions planning{.guard_bytes =
-                             options.compile.checks_buffers ? kGuardBytes : 0};
-    // Otherwise shardings are only hints, and one device has whole arrays.
-    if (options.has_device_axis || HasManualRegion(module)) {
-      planning.replicas = options.replicas;
-      planning.partitions = options.partitions;
-    }
-    ASSIGN_OR_RETURN(Plan plan, PlanFor(module, planning));
-    double bytes = plan.arena_bytes;
-    for (BufferId id : plan.results) bytes += plan.buffers[id].bytes;
-    bytes *= plan.devices;
-    if (bytes > static_cast<double>(options.compile.max_memory)) {
-      return absl::ResourceExhaustedError(
-          absl::StrCat("the cpu backend needs ", bytes / 0x1p30,
-                       " GiB, past the limit (--max-memory)"));
-    }
-    auto code = std::make_unique<CompiledPlan>(
-        std::move(plan), settings_.opt_level,
-        JitOptions{instructions_, options.in_process, options.compile.passes});
-    RETURN_IF_ERROR(NamingTheBackend(code->Load(/*is_for_trace=*/false)));
-    std::unique_ptr<Executable> executable =
-        MakeCpuExecutable(std::move(code), options);
-    if (!HasDynamicSizes(module)) return executable;
-    return std::make_unique<PaddedExecutable>(std::move(executable),
-                                              *module.entry);
+    return NamingTheBackend("cpu", Load(module, options));
   }
 
   absl::StatusOr<std::string> Emit(const Module& module,
@@ -186,14 +109,44 @@ class Cpu : public IsolatedBackend {
                  ? std::clamp<int64_t>(count, 1, kMaxStatedDevices)
                  : 1;
     };
-    ASSIGN_OR_RETURN(Plan plan, PlanFor(module, {stated("replica_count"),
-                                                 stated("num_partitions")}));
+    ASSIGN_OR_RETURN(
+        Plan plan,
+        NamingTheBackend("cpu", PlanFor(module, {stated("replica_count"),
+                                                 stated("num_partitions")})));
     return NamingTheBackend(
+        "cpu",
         CompiledPlan(std::move(plan), settings_.opt_level, {instructions_})
             .Print(format == "asm"));
   }
 
  private:
+  absl::StatusOr<std::unique_ptr<Executable>> Load(
+      const Module& module, const RunOptions& options) const {
+    const Computation& entry = *module.entry;
+    if (options.has_device_axis &&
+        (entry.root().shape.is_dynamic() ||
+         Shape::Tuple(entry.ParameterShapes()).is_dynamic())) {
+      return absl::UnimplementedError(
+          "dynamic arguments or results with --devices");
+    }
+    PlanOptions planning{.guard_bytes =
+                             options.compile.checks_buffers ? kGuardBytes : 0};
+    // Otherwise shardings are only hints, and one device has whole arrays.
+    if (options.has_device_axis || HasManualRegion(module)) {
+      planning.replicas = options.replicas;
+      planning.partitions = options.partitions;
+    }
+    ASSIGN_OR_RETURN(Plan plan, PlanFor(module, planning));
+    double bytes = plan.arena_bytes;
+    for (BufferId id : plan.results) bytes += plan.buffers[id].bytes;
+    RETURN_IF_ERROR(CheckMemory("cpu", bytes * plan.devices, options.compile));
+    auto code = std::make_unique<CompiledPlan>(
+        std::move(plan), settings_.opt_level,
+        JitOptions{instructions_, options.in_process, options.compile.passes});
+    RETURN_IF_ERROR(code->Load(/*is_for_trace=*/false));
+    return AtDynamicSizes(module, MakeCpuExecutable(std::move(code), options));
+  }
+
   Settings settings_;
   InstructionSet instructions_;
 };

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "backends/cpu/runtime/library.h"
+#include "backends/plan/running.h"
 
 namespace hlocheck {
 
@@ -197,23 +198,11 @@ void CpuDevice::CallRoutine(const LibraryStep& step,
   }
 }
 
-// A type that NumPy lacks comes as unsigned integers of its size.
 void CpuDevice::FeedIn(const LibraryStep& step) {
-  const Shape& shape = step.shapes[0];
-  const ElementType type = shape.type();
-  const Literal* next =
-      fed_in_ < inputs_.infeed.size() ? &inputs_.infeed[fed_in_++] : nullptr;
-  if (next == nullptr || next->dims() != shape.dims() ||
-      ByteSize(next->type()) != ByteSize(type) ||
-      (next->type() != type && !IsUnsigned(next->type()))) {
-    return status_.Update(absl::InvalidArgumentError(absl::StrCat(
-        "%", step.name, " wants a ", shape.ToString(), " next (--infeed)")));
-  }
-  const auto mask =
-      static_cast<std::byte>((1 << std::min(BitWidth(type), 8)) - 1);
-  std::transform(next->data(), next->data() + next->byte_size(),
-                 places_[step.results[0]],
-                 [=](std::byte b) { return b & mask; });
+  const absl::StatusOr<Literal> next =
+      TakeInfeed(step, inputs_.infeed, fed_in_);
+  if (!next.ok()) return status_.Update(next.status());
+  std::copy_n(next->data(), next->byte_size(), places_[step.results[0]]);
 }
 
 void CpuDevice::Do(const SendStep& step) {
@@ -238,9 +227,7 @@ void CpuDevice::Do(const ReceiveStep& step) {
 }
 
 void CpuDevice::RunOutOfSteps(const WhileStep& step) {
-  status_.Update(absl::ResourceExhaustedError(
-      absl::StrCat("while %", step.name, " is still running after ",
-                   inputs_.max_loop_steps, " loop steps (--max-loop-steps)")));
+  status_.Update(OutOfLoopSteps(step, inputs_.max_loop_steps));
 }
 
 void CpuDevice::Do(const WhileStep& step) {

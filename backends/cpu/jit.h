@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "backends/backend.h"
 #include "backends/cpu/runtime/instruction_set.h"
+#include "backends/pass_log.h"
 
 namespace llvm {
 class Module;

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/strings/str_cat.h"
-#include "backends/plan/static_shapes.h"
+#include "backends/plan/running.h"
 #include "hlo/status_macros.h"
 
 namespace hlocheck {
@@ -12,24 +11,18 @@ namespace {
 
 class GpuExecutable : public Executable {
  public:
-  GpuExecutable(const Module& module, std::unique_ptr<GpuProgram> program,
+  GpuExecutable(std::unique_ptr<GpuProgram> program,
                 std::unique_ptr<GpuDevice> device, const RunOptions& options)
       : program_(std::move(program)),
         plan_(program_->plan),
         device_(std::move(device)),
-        options_(options),
-        is_padded_(HasDynamicSizes(module)),
-        parameters_(Shape::Tuple(module.entry->ParameterShapes())),
-        result_(module.entry->root().shape) {}
+        options_(options) {}
 
   absl::StatusOr<Literal> Run(std::span<const Literal> arguments,
                               TraceRecorder* trace) override {
-    std::vector<Literal> arrays =
-        Literal::Tuple({arguments.begin(), arguments.end()}).Leaves();
-    if (parameters_.is_dynamic()) arrays = ToBounds(parameters_, arrays);
-    RETURN_IF_ERROR(Upload(std::move(arrays)));
-    // The static form has other instructions.
-    trace_ = is_padded_ ? nullptr : trace;
+    RETURN_IF_ERROR(
+        Upload(Literal::Tuple({arguments.begin(), arguments.end()}).Leaves()));
+    trace_ = trace;
     steps_left_ = options_.compile.max_loop_steps;
     random_counter_ = 0;
     fed_in_ = 0;
@@ -44,9 +37,8 @@ class GpuExecutable : public Executable {
                        Fetch(shape, plan_.results[results.size()]));
       results.push_back(std::move(array));
     }
-    if (result_.is_dynamic()) results = FromBounds(result_, results);
     std::span<const Literal> leaves = results;
-    return Literal::FromLeaves(result_, leaves);
+    return Literal::FromLeaves(plan_.result_shape, leaves);
   }
 
   absl::StatusOr<std::vector<Literal>> Outfeed() const override {
@@ -123,21 +115,9 @@ class GpuExecutable : public Executable {
     return Write(program_->offsets[step.results[0]], operand);
   }
 
-  // A type that NumPy lacks comes as unsigned integers of its size.
   absl::Status FeedIn(const LibraryStep& step) {
-    const Shape& shape = step.shapes[0];
-    Literal next;
-    if (fed_in_ < options_.infeed.size()) next = options_.infeed[fed_in_++];
-    const bool stands_in = IsUnsigned(next.type()) &&
-                           ByteSize(next.type()) == ByteSize(shape.type());
-    if (next.dims() != shape.dims() ||
-        (next.type() != shape.type() && !stands_in)) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          "%", step.name, " wants a ", shape.ToString(), " next (--infeed)"));
-    }
-    const int bits = BitWidth(shape.type());
-    for (int64_t i = 0; bits < 8 && i < next.element_count(); ++i)
-      next.SetBits(i, next.GetBits(i) % (1U << bits));
+    ASSIGN_OR_RETURN(const Literal next,
+                     TakeInfeed(step, options_.infeed, fed_in_));
     return Write(program_->offsets[step.results[0]], next);
   }
 
@@ -147,11 +127,8 @@ class GpuExecutable : public Executable {
       ASSIGN_OR_RETURN(const Literal goes_on,
                        Fetch(Shape(ElementType::kPred), step.goes_on));
       if (goes_on.GetBits(0) == 0) return absl::OkStatus();
-      if (--steps_left_ < 0) {
-        return absl::ResourceExhaustedError(absl::StrCat(
-            "while %", step.name, " is still running after ",
-            options_.compile.max_loop_steps, " loop steps (--max-loop-steps)"));
-      }
+      if (--steps_left_ < 0)
+        return OutOfLoopSteps(step, options_.compile.max_loop_steps);
       RETURN_IF_ERROR(Do(step.body));
     }
   }
@@ -191,9 +168,6 @@ class GpuExecutable : public Executable {
   const Plan& plan_;
   std::unique_ptr<GpuDevice> device_;
   const RunOptions& options_;
-  bool is_padded_;
-  Shape parameters_;
-  Shape result_;
   bool has_uploaded_ = false;
   std::vector<Literal> arguments_;
 
@@ -207,10 +181,10 @@ class GpuExecutable : public Executable {
 }  // namespace
 
 std::unique_ptr<Executable> MakeGpuExecutable(
-    const Module& module, std::unique_ptr<GpuProgram> program,
-    std::unique_ptr<GpuDevice> device, const RunOptions& options) {
-  return std::make_unique<GpuExecutable>(module, std::move(program),
-                                         std::move(device), options);
+    std::unique_ptr<GpuProgram> program, std::unique_ptr<GpuDevice> device,
+    const RunOptions& options) {
+  return std::make_unique<GpuExecutable>(std::move(program), std::move(device),
+                                         options);
 }
 
 }  // namespace hlocheck

@@ -12,10 +12,9 @@
 
 namespace hlocheck {
 
-// The program is for `module`, or for its static form if it has dynamic sizes.
 std::unique_ptr<Executable> MakeGpuExecutable(
-    const Module& module, std::unique_ptr<GpuProgram> program,
-    std::unique_ptr<GpuDevice> device, const RunOptions& options);
+    std::unique_ptr<GpuProgram> program, std::unique_ptr<GpuDevice> device,
+    const RunOptions& options);
 
 }  // namespace hlocheck
 

@@ -8,6 +8,7 @@
 #include "backends/gpu/ptx.h"
 #include "backends/gpu/sim/simulator.h"
 #include "backends/plan/manual_regions.h"
+#include "backends/plan/running.h"
 #include "backends/plan/static_shapes.h"
 #include "hlo/status_macros.h"
 #include "llvm/Config/llvm-config.h"
@@ -50,10 +51,7 @@ absl::StatusOr<std::unique_ptr<GpuProgram>> ProgramFor(const Module& module) {
         return absl::UnimplementedError(NameOf(op.opcode));
     }
   }
-  Module padded = module;
-  if (HasDynamicSizes(module)) {
-    ASSIGN_OR_RETURN(padded, WithStaticShapes(module));
-  }
+  ASSIGN_OR_RETURN(const Module padded, WithStaticShapes(module));
   ASSIGN_OR_RETURN(Plan plan, MakePlan(padded, {}));
   return MakeGpuProgram(std::move(plan));
 }
@@ -76,7 +74,7 @@ class Gpu : public IsolatedBackend {
 
   absl::StatusOr<std::unique_ptr<Executable>> Compile(
       const Module& module, const RunOptions& options) const override {
-    return NamingTheBackend(Load(module, options));
+    return NamingTheBackend(name(), Load(module, options));
   }
 
   absl::StatusOr<std::string> Emit(const Module& module,
@@ -86,39 +84,29 @@ class Gpu : public IsolatedBackend {
           "the ", name(), " backend emits llvm or ptx, not ", format));
     }
     ASSIGN_OR_RETURN(const std::unique_ptr<GpuProgram> program,
-                     NamingTheBackend(ProgramFor(module)));
+                     NamingTheBackend(name(), ProgramFor(module)));
     const bool is_llvm = format == "llvm";
-    ASSIGN_OR_RETURN(const std::string code,
-                     NamingTheBackend(CompileToPtx(program->kernels, is_llvm)));
+    ASSIGN_OR_RETURN(
+        const std::string code,
+        NamingTheBackend(name(), CompileToPtx(program->kernels, is_llvm)));
     return DescribeLaunches(*program, is_llvm ? "; " : "// ") + code;
   }
 
  private:
-  template <typename T>
-  absl::StatusOr<T> NamingTheBackend(absl::StatusOr<T> result) const {
-    if (!absl::IsUnimplemented(result.status())) return result;
-    return absl::UnimplementedError(absl::StrCat("the ", name(),
-                                                 " backend does not support ",
-                                                 result.status().message()));
-  }
-
   absl::StatusOr<std::unique_ptr<Executable>> Load(
       const Module& module, const RunOptions& options) const {
     if (options.has_device_axis) return absl::UnimplementedError("--devices");
     ASSIGN_OR_RETURN(std::unique_ptr<GpuProgram> program, ProgramFor(module));
     const double bytes =
         is_simulated_ ? SimulatorBytesFor(*program) : program->bytes;
-    if (bytes > static_cast<double>(options.compile.max_memory)) {
-      return absl::ResourceExhaustedError(
-          absl::StrCat("the ", name(), " backend needs ", bytes / 0x1p30,
-                       " GiB, past the limit (--max-memory)"));
-    }
+    RETURN_IF_ERROR(CheckMemory(name(), bytes, options.compile));
     ASSIGN_OR_RETURN(std::unique_ptr<GpuDevice> device,
                      is_simulated_
                          ? LoadOnSimulator(*program, options.in_process)
                          : LoadOnCudaDevice(*program, options.in_process));
-    return MakeGpuExecutable(module, std::move(program), std::move(device),
-                             options);
+    return AtDynamicSizes(
+        module,
+        MakeGpuExecutable(std::move(program), std::move(device), options));
   }
 
   bool is_simulated_;

@@ -36,7 +36,7 @@ Accumulator::Accumulator(Emitter& e, const Computation& combiner, int lanes)
 
 ElementType Accumulator::WorkingType(size_t k) const {
   const ElementType type = ParameterType(combiner_, k);
-  return op_ && IsFloat(type) && BitWidth(type) < 32 ? ElementType::kF32 : type;
+  return op_ && IsNarrowFloat(type) ? ElementType::kF32 : type;
 }
 
 Value* Accumulator::AsTerm(size_t k, Element x) const {
@@ -50,9 +50,7 @@ Value* Accumulator::Identity() const {
 }
 
 Value* Accumulator::Combine(Value* a, Value* b) const {
-  const ElementType type = WorkingType(0);
-  return EmitElementwise(e_, {.opcode = *op_, .shape = Shape(type)},
-                         {{a, type}, {b, type}});
+  return EmitBinary(e_, *op_, WorkingType(0), a, b);
 }
 
 // In memory, a vector of single bits would be packed.

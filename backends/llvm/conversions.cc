@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backends/plan/kernel_form.h"
 #include "llvm/IR/Module.h"
 
 namespace hlocheck {
@@ -14,10 +15,6 @@ using enum FloatSpecials;
 constexpr uint32_t kSign = 0x80000000;
 constexpr uint32_t kInfinity = 0x7f800000;
 constexpr uint32_t kQuietNan = 0x7fc00000;
-
-bool IsNarrowFloat(ElementType type) {
-  return IsFloat(type) && BitWidth(type) < 32;
-}
 
 // The patterns of a narrow format, without the sign.
 struct Encoding {

@@ -364,4 +364,10 @@ Value* EmitElementwise(Emitter& e, const Instruction& op,
                          : value;
 }
 
+Value* EmitBinary(Emitter& e, Opcode opcode, ElementType type, Value* a,
+                  Value* b) {
+  return EmitElementwise(e, {.opcode = opcode, .shape = Shape(type)},
+                         {{a, type}, {b, type}});
+}
+
 }  // namespace hlocheck

@@ -23,6 +23,10 @@ struct Element {
 Value* EmitElementwise(Emitter& e, const Instruction& op,
                        std::vector<Element> operands);
 
+// An elementwise op whose operands and result have one type.
+Value* EmitBinary(Emitter& e, Opcode opcode, ElementType type, Value* a,
+                  Value* b);
+
 }  // namespace hlocheck
 
 #endif  // BACKENDS_LLVM_ELEMENT_OPS_H_

@@ -52,7 +52,7 @@ llvm::Function* Emitter::BeginFunction(const std::string& name,
 }
 
 Value* Emitter::Lack(const std::string& what, ElementType type) {
-  if (lack_.empty()) lack_ = what;
+  status_.Update(absl::UnimplementedError(what));
   return Zero(type);
 }
 

@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
 #include "backends/llvm/affine.h"
 #include "hlo/module.h"
 #include "llvm/IR/IRBuilder.h"
@@ -50,9 +51,10 @@ class Emitter : public llvm::IRBuilder<> {
   llvm::Function* BeginFunction(const std::string& name, llvm::Type* result,
                                 llvm::ArrayRef<llvm::Type*> parameters);
 
-  // Keeps the first thing that cannot be compiled, and gives a placeholder.
+  // Keeps the first thing that cannot be compiled as an Unimplemented status,
+  // and gives a placeholder.
   Value* Lack(const std::string& what, ElementType type);
-  const std::string& lack() const { return lack_; }
+  const absl::Status& status() const { return status_; }
 
   llvm::Type* TypeOf(ElementType type);
   Value* Zero(ElementType type);
@@ -125,7 +127,7 @@ class Emitter : public llvm::IRBuilder<> {
                     absl::FunctionRef<Affine()> make);
 
   llvm::Module& module_;
-  std::string lack_;
+  absl::Status status_;
   std::vector<Value*> variables_;
   std::map<int, int> lane_variables_;  // By the count.
   DerivedTable quotients_;

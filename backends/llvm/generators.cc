@@ -1,6 +1,5 @@
 #include "backends/llvm/generators.h"
 
-#include <algorithm>
 #include <map>
 #include <memory>
 
@@ -13,11 +12,6 @@ namespace hlocheck {
 namespace {
 
 using enum Opcode;
-
-Dims MajorToMinor(const Shape& shape) {
-  const Dims order = shape.MinorToMajor();
-  return {order.rbegin(), order.rend()};
-}
 
 // One element of one op.
 class ElementOf {
@@ -77,9 +71,7 @@ class ElementOf {
         }
         break;
       case kTranspose:
-        for (size_t d = 0; d < from.size(); ++d) {
-          from[op_.Get(attr::kDimensions)[d]] = index_[d];
-        }
+        PlaceIndex(index_, op_.Get(attr::kDimensions), from);
         break;
       default:  // A copy.
         break;
@@ -146,7 +138,7 @@ class ElementOf {
         Reshaped(PickIndex(index_, own_order),
                  Pick(op_.shape.dims(), own_order), Pick(source(), order));
     Index from(order.size());
-    for (size_t d = 0; d < order.size(); ++d) from[order[d]] = physical[d];
+    PlaceIndex(physical, order, from);
     return EmitFromBits(e_, operands_[0].at(from), type());
   }
 
@@ -430,6 +422,23 @@ Index ClampedStarts(Emitter& e, std::span<const Generator> starts,
                                  bounds[d] - sizes[d]));
   }
   return index;
+}
+
+std::vector<Element> GeneratedBody::ElementsAt(const Instruction& op,
+                                               size_t first, size_t count,
+                                               const Index& index) const {
+  std::vector<Element> elements;
+  for (size_t i = first; i < first + count; ++i)
+    elements.push_back(Operand(op, i).ElementAt(index));
+  return elements;
+}
+
+Index GeneratedBody::UpdateStarts() const {
+  Generators starts;
+  for (size_t i = 2; i < root.operands.size(); ++i)
+    starts.push_back(Operand(root, i));
+  return ClampedStarts(e, starts, root.shape.dims(),
+                       Operand(root, 1).shape.dims());
 }
 
 }  // namespace hlocheck

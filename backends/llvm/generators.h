@@ -52,6 +52,26 @@ Index WindowStart(Emitter& e, const IndexingDims& dims, const Dims& bounds,
 Index ClampedStarts(Emitter& e, std::span<const Generator> starts,
                     const Dims& bounds, const Dims& sizes);
 
+// The instructions of a kernel. Each backend fills in `values` from its memory.
+struct GeneratedBody {
+  GeneratedBody(Emitter& emitter, const Computation& computation)
+      : e(emitter), body(computation), root(computation.root()) {}
+
+  const Generator& Operand(const Instruction& op, size_t i) const {
+    return values[op.operands[i]][0];
+  }
+  // Of `count` operands from `first` on.
+  std::vector<Element> ElementsAt(const Instruction& op, size_t first,
+                                  size_t count, const Index& index) const;
+  // Where a root that is a dynamic-update-slice puts its update.
+  Index UpdateStarts() const;
+
+  Emitter& e;
+  const Computation& body;
+  const Instruction& root;
+  std::vector<Generators> values;  // Of each instruction.
+};
+
 }  // namespace hlocheck
 
 #endif  // BACKENDS_LLVM_GENERATORS_H_

@@ -44,8 +44,8 @@ Ops Pieces(Op x, int64_t axis, int64_t count) {
 
 Op Fold(const ComputationPtr& combiner, const Ops& terms) {
   const ElementType type = combiner->ParameterShapes()[0].type();
-  const bool is_narrow_sum = ReorderableOpOf(*combiner) == kAdd &&
-                             IsFloat(type) && BitWidth(type) < 32;
+  const bool is_narrow_sum =
+      ReorderableOpOf(*combiner) == kAdd && IsNarrowFloat(type);
   Op total = Convert(terms[0], type);
   for (size_t i = 1; i < terms.size(); ++i) {
     const Op term = Convert(terms[i], type);

@@ -98,6 +98,15 @@ std::vector<InstructionId> RootsOf(const Computation& body) {
                                       : std::vector{body.root_id()};
 }
 
+KernelRoots::KernelRoots(const Computation& body) {
+  size_t result = 0;
+  for (InstructionId id : RootsOf(body)) {
+    const Instruction& op = body.at(id);
+    (IsReduce(op) ? reduces : stores).push_back({id, &op, result});
+    result += op.shape.Leaves().size();
+  }
+}
+
 bool IsOneKernel(const Computation& body) {
   const std::vector<InstructionId> roots = RootsOf(body);
   if (roots.empty() ||
@@ -165,6 +174,22 @@ bool IsReadInStep(const Computation& body, InstructionId parameter) {
   return body.at(parameter).shape.element_count() == count;
 }
 
+std::optional<DenseAxes> DenseAxesOf(const Instruction& transpose) {
+  const Dims& order = transpose.Get(attr::kDimensions);
+  Dims axes = DimsExcept(order.size());
+  std::erase_if(axes, [&](int64_t d) { return transpose.shape.dim(d) == 1; });
+  if (axes.empty()) return std::nullopt;
+  const int64_t read =
+      std::ranges::max(axes, {}, [&](int64_t d) { return order[d]; });
+  if (read == axes.back()) return std::nullopt;
+  return DenseAxes{read, axes.back()};
+}
+
+Dims MajorToMinor(const Shape& shape) {
+  const Dims order = shape.MinorToMajor();
+  return {order.rbegin(), order.rend()};
+}
+
 double WorkOf(const Computation& body) {
   const Instruction& root = body.root();
   const Dims& domain = DomainOf(body);
@@ -188,7 +213,7 @@ std::optional<Opcode> ReorderableOpOf(const Computation& combiner) {
   const ElementType type = root.shape.type();
   // The others lose nothing by running in f32.
   const bool is_narrow_product =
-      root.opcode == kMultiply && IsFloat(type) && BitWidth(type) < 32;
+      root.opcode == kMultiply && IsNarrowFloat(type);
   if (std::ranges::count(kReorderable, root.opcode) == 0 || IsComplex(type) ||
       is_narrow_product ||
       !std::ranges::is_permutation(root.operands, combiner.parameters()) ||

@@ -3,6 +3,7 @@
 #ifndef BACKENDS_PLAN_KERNEL_FORM_H_
 #define BACKENDS_PLAN_KERNEL_FORM_H_
 
+#include <cstddef>
 #include <optional>
 #include <vector>
 
@@ -16,6 +17,20 @@ bool IsElemental(const Instruction& op);
 
 // The operands of a tuple at the root, or else the root.
 std::vector<InstructionId> RootsOf(const Computation& body);
+
+struct KernelRoot {
+  InstructionId id;
+  const Instruction* op;
+  size_t first_result;  // Among the kernel's arrays.
+};
+
+// The same roots, by kind.
+struct KernelRoots {
+  explicit KernelRoots(const Computation& body);
+
+  std::vector<KernelRoot> stores;
+  std::vector<KernelRoot> reduces;
+};
 
 // Whether the body of a fusion has one of these forms, with elemental ops for
 // the rest:
@@ -34,6 +49,22 @@ size_t UpdatedOperandCount(const Instruction& root);
 // Whether a result may take this parameter's memory, because each element is
 // read only at the point of the domain with the same position.
 bool IsReadInStep(const Computation& body, InstructionId parameter);
+// The dimensions of a transpose's result along which the operand, and the
+// result itself, are dense.
+struct DenseAxes {
+  int64_t read;
+  int64_t written;
+};
+// Nothing if they are the same, when tiles would not help.
+std::optional<DenseAxes> DenseAxesOf(const Instruction& transpose);
+
+Dims MajorToMinor(const Shape& shape);
+
+// Such a float is computed in f32.
+inline bool IsNarrowFloat(ElementType type) {
+  return IsFloat(type) && BitWidth(type) < 32;
+}
+
 // Roughly, the scalar operations of one launch.
 double WorkOf(const Computation& body);
 

@@ -13,11 +13,6 @@ namespace {
 
 using enum Opcode;
 
-Dims MajorToMinor(const Shape& shape) {
-  const Dims order = shape.MinorToMajor();
-  return {order.rbegin(), order.rend()};
-}
-
 // Whether its bytes here are the ones that XLA would have in memory.
 bool HasPlainElements(const Shape& shape) {
   return BitWidth(shape.type()) >= 8 || !shape.layout() ||

@@ -1,6 +1,5 @@
 // Random numbers, from the bits that the library's generators give.
 
-#include <algorithm>
 #include <numbers>
 
 #include "absl/strings/str_cat.h"

@@ -236,6 +236,7 @@ bool HasDynamicSizes(const Module& module) {
 }
 
 absl::StatusOr<Module> WithStaticShapes(const Module& module) {
+  if (!HasDynamicSizes(module)) return module;
   for (const ComputationPtr& computation : module.Computations()) {
     for (const Instruction& op : computation->instructions()) {
       for (const Shape& leaf : op.shape.Leaves()) {

@@ -16,6 +16,7 @@
 namespace hlocheck {
 
 bool HasDynamicSizes(const Module& module);
+// The module itself if it has none.
 absl::StatusOr<Module> WithStaticShapes(const Module& module);
 
 // Between the arrays of a value of this shape, and those of its static form.

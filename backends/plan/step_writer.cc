@@ -25,7 +25,7 @@ int64_t PartsFor(const Computation& body) {
     if (root.opcode != kReduce) continue;
     const ElementType type = root.called[0]->root().shape.type();
     if (!ReorderableOpOf(*root.called[0]) || type != root.shape.type() ||
-        (IsFloat(type) && BitWidth(type) < 32)) {
+        IsNarrowFloat(type)) {
       return 1;
     }
   }

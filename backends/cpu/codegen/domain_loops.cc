@@ -20,14 +20,7 @@ constexpr int64_t kReduced = 1;
 
 class DomainLoops {
  public:
-  explicit DomainLoops(const KernelBody& k) : k_(k), e_(k.e) {
-    size_t result = 0;
-    for (InstructionId id : RootsOf(k.body)) {
-      const Instruction& op = k.body.at(id);
-      (op.opcode == Opcode::kReduce ? reduces_ : stores_)
-          .push_back({id, result});
-      result += op.shape.Leaves().size();
-    }
+  explicit DomainLoops(const KernelBody& k) : k_(k), e_(k.e), roots_(k.body) {
     const Dims& dims = DomainOf(k.body);
     Dims kinds(dims.size(), kKept);
     if (const Instruction* reduce = FirstReduce(k.body)) {
@@ -44,15 +37,16 @@ class DomainLoops {
     // Several registers hide the latency of a short chain of sums.
     constexpr InstructionId kShortBody = 12;
     const Dims& sizes = domain_->sizes();
-    const int registers = reduces_.empty()               ? 1
+    const int registers = roots_.reduces.empty()         ? 1
                           : k_.body.size() <= kShortBody ? 4
                                                          : 2;
     const int lanes = sizes.empty() ? 1 : k_.LanesFor(sizes.back(), registers);
     const bool is_by_rows =
         !sizes.empty() && domain_->kinds().back() == kReduced;
-    const bool may_reorder = std::ranges::all_of(reduces_, [&](const Root& r) {
-      return ReorderableOpOf(CombinerOf(r)).has_value();
-    });
+    const bool may_reorder =
+        std::ranges::all_of(roots_.reduces, [&](const KernelRoot& r) {
+          return ReorderableOpOf(*r.op->called[0]).has_value();
+        });
     row_lanes_ = is_by_rows && may_reorder ? lanes : 1;
     auto emit_results = [&](const Share& share, const Affine& part) {
       ForEachVector(e_, Pick(sizes, kept_), is_by_rows ? 1 : lanes, share,
@@ -66,26 +60,18 @@ class DomainLoops {
   }
 
  private:
-  struct Root {
-    InstructionId id;
-    size_t first_result;
-  };
   // At one point of the domain.
   struct Values {
     std::vector<Element> stored;
     std::vector<std::vector<Element>> terms;
   };
 
-  const Computation& CombinerOf(const Root& reduce) const {
-    return *k_.body.at(reduce.id).called[0];
-  }
-
   Values Evaluate(const Index& point) const {
     Values values;
-    for (const Root& root : stores_)
+    for (const KernelRoot& root : roots_.stores)
       values.stored.push_back(k_.values[root.id][0].ElementAt(point));
-    for (const Root& root : reduces_) {
-      const Instruction& op = k_.body.at(root.id);
+    for (const KernelRoot& root : roots_.reduces) {
+      const Instruction& op = *root.op;
       values.terms.push_back(
           k_.ElementsAt(op, 0, op.operands.size() / 2, point));
     }
@@ -96,16 +82,15 @@ class DomainLoops {
     const bool is_in_parts = k_.spec.parts > 1;
     std::vector<Accumulator> totals;
     std::vector<Accumulator> by_lane;
-    for (const Root& root : reduces_) {
-      const Instruction& op = k_.body.at(root.id);
+    for (const KernelRoot& root : roots_.reduces) {
+      const Instruction& op = *root.op;
       const size_t count = op.operands.size() / 2;
-      totals.emplace_back(e_, CombinerOf(root), lanes,
+      totals.emplace_back(e_, *op.called[0], lanes,
                           k_.ElementsAt(op, count, count, {}));
       // The initial value counts once.
       if (is_in_parts)
         totals.back().ClearIf(e_.CreateIsNotNull(e_.ValueOf(part)));
-      if (row_lanes_ > 1)
-        by_lane.emplace_back(e_, CombinerOf(root), row_lanes_);
+      if (row_lanes_ > 1) by_lane.emplace_back(e_, *op.called[0], row_lanes_);
     }
 
     Index merged(domain_->sizes().size());
@@ -120,9 +105,9 @@ class DomainLoops {
                           width > 1 ? by_lane : totals);
                   });
 
-    for (size_t r = 0; r < reduces_.size(); ++r) {
+    for (size_t r = 0; r < roots_.reduces.size(); ++r) {
       if (row_lanes_ > 1) totals[r].AddLanesOf(by_lane[r]);
-      size_t result = reduces_[r].first_result;
+      size_t result = roots_.reduces[r].first_result;
       for (const Element& total : totals[r].Total()) {
         const ArrayInMemory& array = k_.results[result++];
         const Shape& shape = array.shape;
@@ -137,16 +122,15 @@ class DomainLoops {
   // All reads come first, as a result may lie over an operand.
   void Visit(const Index& point, std::vector<Accumulator>& accumulators) const {
     const Values values = Evaluate(point);
-    for (size_t s = 0; s < stores_.size(); ++s)
-      k_.Write(stores_[s].first_result, point, values.stored[s]);
-    for (size_t r = 0; r < reduces_.size(); ++r)
+    for (size_t s = 0; s < roots_.stores.size(); ++s)
+      k_.Write(roots_.stores[s].first_result, point, values.stored[s]);
+    for (size_t r = 0; r < roots_.reduces.size(); ++r)
       accumulators[r].Add(values.terms[r]);
   }
 
   const KernelBody& k_;
   Emitter& e_;
-  std::vector<Root> stores_;
-  std::vector<Root> reduces_;
+  KernelRoots roots_;
   Dims result_axes_;  // Of the original domain, those that a reduction keeps.
   std::optional<MergedDomain> domain_;
   Dims kept_;  // Dimensions of the merged domain.

@@ -12,11 +12,6 @@ Value* BufferAt(Emitter& e, llvm::Function& function, size_t i) {
       e.getPtrTy(), e.CreateConstGEP1_64(e.getPtrTy(), function.getArg(0), i));
 }
 
-absl::Status StatusOf(const Emitter& e) {
-  return e.lack().empty() ? absl::OkStatus()
-                          : absl::UnimplementedError(e.lack());
-}
-
 // Small buffers move to the stack, from where LLVM takes them to registers.
 class WholeLoop {
  public:
@@ -143,7 +138,7 @@ absl::Status EmitKernelFunction(const KernelSpec& kernel, int vector_bytes,
     body.share = {function->getArg(1), function->getArg(2)};
   EmitKernelBody(body);
   e.CreateRetVoid();
-  return StatusOf(e);
+  return e.status();
 }
 
 absl::Status EmitLoopFunction(const Plan& plan, const WhileStep& loop,
@@ -153,7 +148,7 @@ absl::Status EmitLoopFunction(const Plan& plan, const WhileStep& loop,
   WholeLoop(e, plan, vector_bytes)
       .EmitFunction(loop, *e.BeginFunction(name, e.getInt64Ty(),
                                            {e.getPtrTy(), e.getInt64Ty()}));
-  return StatusOf(e);
+  return e.status();
 }
 
 }  // namespace hlocheck

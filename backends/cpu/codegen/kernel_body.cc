@@ -35,10 +35,8 @@ int LaneBytesOf(const Computation& computation) {
 KernelBody::KernelBody(Emitter& emitter, const KernelSpec& kernel,
                        std::span<Value* const> arrays, int vector_bytes,
                        bool operands_are_invariant)
-    : e(emitter),
+    : GeneratedBody(emitter, *kernel.body),
       spec(kernel),
-      body(*kernel.body),
-      root(body.root()),
       native_lanes(std::max(vector_bytes / LaneBytesOf(body), 1)) {
   auto next = arrays.begin();
   std::vector<Generators> arguments;
@@ -55,15 +53,6 @@ KernelBody::KernelBody(Emitter& emitter, const KernelSpec& kernel,
   while (next != arrays.end())
     scratch.push_back({results[scratch.size()].shape, *next++});
   values = GenerateAll(e, body, arguments);
-}
-
-std::vector<Element> KernelBody::ElementsAt(const Instruction& op, size_t first,
-                                            size_t count,
-                                            const Index& index) const {
-  std::vector<Element> elements;
-  for (size_t i = first; i < first + count; ++i)
-    elements.push_back(Operand(op, i).ElementAt(index));
-  return elements;
 }
 
 void KernelBody::Write(size_t result, const Index& index, Element x) const {

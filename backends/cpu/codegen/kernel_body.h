@@ -11,31 +11,21 @@
 
 namespace hlocheck {
 
-struct KernelBody {
+struct KernelBody : GeneratedBody {
   // `arrays` points to each operand, result and scratch array.
   KernelBody(Emitter& emitter, const KernelSpec& kernel,
              std::span<Value* const> arrays, int vector_bytes,
              bool operands_are_invariant);
 
-  const Generator& Operand(const Instruction& op, size_t i) const {
-    return values[op.operands[i]][0];
-  }
-  // Of `count` operands from `first` on.
-  std::vector<Element> ElementsAt(const Instruction& op, size_t first,
-                                  size_t count, const Index& index) const;
   void Write(size_t result, const Index& index, Element x) const;
   // For rows of this length, in up to so many registers.
   int LanesFor(int64_t length, int registers = 1) const;
 
-  Emitter& e;
   const KernelSpec& spec;
-  const Computation& body;
-  const Instruction& root;
   int native_lanes;  // 1 if its types do not go in vectors.
   std::vector<ArrayInMemory> operands;
   std::vector<ArrayInMemory> results;
   std::vector<ArrayInMemory> scratch;
-  std::vector<Generators> values;  // Of each instruction.
   Share share;
 };
 

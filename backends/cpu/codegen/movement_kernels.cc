@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "backends/cpu/codegen/kernel_body.h"
+#include "backends/plan/kernel_form.h"
 
 namespace hlocheck {
 namespace {
@@ -43,17 +44,12 @@ std::vector<Value*> TransposeRegisters(Emitter& e, std::vector<Value*> rows) {
 
 bool EmitTiledTranspose(const KernelBody& k) {
   const Dims& dims = k.root.shape.dims();
-  const Dims& order = k.root.Get(attr::kDimensions);
-  Dims axes = DimsExcept(dims.size());
-  std::erase_if(axes, [&](int64_t d) { return dims[d] == 1; });
-  if (axes.empty()) return false;
-  // The dimensions of the result along which it, and the operand, are dense.
-  const int64_t written = axes.back();
-  const int64_t read =
-      std::ranges::max(axes, {}, [&](int64_t d) { return order[d]; });
+  const std::optional<DenseAxes> axes = DenseAxesOf(k.root);
+  if (!axes) return false;
+  const auto [read, written] = *axes;
   const int tile = std::bit_floor<uint64_t>(
       std::min<int64_t>({k.native_lanes, dims[read], dims[written]}));
-  if (read == written || tile < 4) return false;
+  if (tile < 4) return false;
 
   Emitter& e = k.e;
   const Generator& transposed = k.values[k.body.root_id()][0];
@@ -90,13 +86,7 @@ void EmitConcatenate(const KernelBody& k) {
 }
 
 void EmitDynamicUpdateSlice(const KernelBody& k) {
-  Generators starts;
-  for (size_t i = 2; i < k.root.operands.size(); ++i)
-    starts.push_back(k.Operand(k.root, i));
-  const Generator& update = k.Operand(k.root, 1);
-  CopyInto(
-      k, update,
-      ClampedStarts(k.e, starts, k.root.shape.dims(), update.shape.dims()));
+  CopyInto(k, k.Operand(k.root, 1), k.UpdateStarts());
 }
 
 // The windows go in order, since they may overlap.

@@ -103,11 +103,6 @@ void EmitConvolution(const KernelBody& k) {
   const Dims& dims = k.root.shape.dims();
   const ElementType type = k.root.shape.type();
   const int64_t depth = weights.shape.dim(d.kernel_input_feature);
-  auto apply = [&](Opcode opcode, Element a, Element b) -> Element {
-    return {
-        EmitElementwise(e, {.opcode = opcode, .shape = Shape(type)}, {a, b}),
-        type};
-  };
   const int lanes = type == ElementType::kPred ? 1 : k.LanesFor(dims.back(), 2);
   ForEachVector(e, dims, lanes, k.share, [&](const Index& index, int width) {
     const Affine& feature = index[d.output_feature];
@@ -131,10 +126,10 @@ void EmitConvolution(const KernelBody& k) {
       e.ForEach({{depth}}, [&](const Index& channel) {
         in_input[d.input_feature] = first_channel + channel[0];
         in_weights[d.kernel_input_feature] = channel[0];
-        const Element x = input.ElementAt(in_input);
-        const Element product =
-            apply(Opcode::kMultiply, x, weights.ElementAt(in_weights));
-        e.CreateStore(apply(Opcode::kAdd, {e.Read(sum), type}, product).value,
+        Value* x = input.at(in_input);
+        Value* product =
+            EmitBinary(e, Opcode::kMultiply, type, x, weights.at(in_weights));
+        e.CreateStore(EmitBinary(e, Opcode::kAdd, type, e.Read(sum), product),
                       sum);
       });
     };

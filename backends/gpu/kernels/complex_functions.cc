@@ -10,6 +10,7 @@
 #include "backends/llvm/conversions.h"
 #include "backends/llvm/element_ops.h"
 #include "backends/llvm/functions.h"
+#include "backends/llvm/real.h"
 #include "llvm/IR/Module.h"
 
 namespace hlocheck {
@@ -17,24 +18,6 @@ namespace {
 
 namespace intrinsic = llvm::Intrinsic;
 using std::numbers::pi;
-
-// An f64 with operators. Comparisons are false for NaN.
-struct Real {
-  Real Number(double value) const { return {e, FloatLike(v, value)}; }
-  Real operator+(Real b) const { return {e, e->CreateFAdd(v, b.v)}; }
-  Real operator-(Real b) const { return {e, e->CreateFSub(v, b.v)}; }
-  Real operator*(Real b) const { return {e, e->CreateFMul(v, b.v)}; }
-  Real operator/(Real b) const { return {e, e->CreateFDiv(v, b.v)}; }
-  Real operator+(double b) const { return *this + Number(b); }
-  Real operator*(double b) const { return *this * Number(b); }
-  Real operator-() const { return {e, e->CreateFNeg(v)}; }
-  Value* operator<(double b) const { return e->CreateFCmpOLT(v, Number(b).v); }
-  Value* operator>(double b) const { return e->CreateFCmpOGT(v, Number(b).v); }
-  Value* Is(double b) const { return e->CreateFCmpOEQ(v, Number(b).v); }
-
-  Emitter* e;
-  Value* v;
-};
 
 struct Complex {
   Complex Number(double value) const {
@@ -69,13 +52,8 @@ Real Apply(intrinsic::ID id, Real x) {
 Real Apply(intrinsic::ID id, Real x, Real y) {
   return {x.e, x.e->CreateBinaryIntrinsic(id, x.v, y.v)};
 }
-Real Abs(Real x) { return Apply(intrinsic::fabs, x); }
 Real Max(Real x, Real y) { return Apply(intrinsic::maxnum, x, y); }
 Real Min(Real x, Real y) { return Apply(intrinsic::minnum, x, y); }
-Real WithSignOf(Real x, Real y) { return Apply(intrinsic::copysign, x, y); }
-Real Choose(Value* condition, Real a, Real b) {
-  return {a.e, a.e->CreateSelect(condition, a.v, b.v)};
-}
 Complex Choose(Value* condition, Complex z, Complex w) {
   return {Choose(condition, z.re, w.re), Choose(condition, z.im, w.im)};
 }

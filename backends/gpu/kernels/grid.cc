@@ -68,8 +68,7 @@ absl::Status EmitGpuKernel(const GpuKernel& kernel, const std::string& name,
   kernel.body(grid);
   e.CreateRetVoid();
   DefineComplexFunctions(e);
-  return e.lack().empty() ? absl::OkStatus()
-                          : absl::UnimplementedError(e.lack());
+  return e.status();
 }
 
 Grid::Grid(Emitter& emitter, const GpuKernel& kernel, llvm::Function& function)
@@ -187,7 +186,7 @@ bool Grid::CombineAtomically(Opcode opcode, const ArrayInMemory& array,
 }
 
 FusedBody::FusedBody(Grid& grid, const KernelSpec& spec, bool has_results)
-    : e(grid.e), body(*spec.body), root(body.root()) {
+    : GeneratedBody(grid.e, *spec.body) {
   int next = 0;
   std::vector<Generators> arguments;
   for (const Shape& shape : body.ParameterShapes()) {
@@ -226,24 +225,9 @@ void FusedBody::LoadWide(const Affine& first, int width) {
   }
 }
 
-std::vector<Element> FusedBody::ElementsAt(const Instruction& op, size_t first,
-                                           size_t count,
-                                           const Index& index) const {
-  std::vector<Element> elements;
-  for (size_t i = first; i < first + count; ++i)
-    elements.push_back(Operand(op, i).ElementAt(index));
-  return elements;
-}
-
 void FusedBody::Write(size_t result, const Affine& position, Element x) const {
   e.Store(results[result], position,
           EmitConvert(e, x.value, x.type, results[result].shape.type()));
-}
-
-Value* EmitBinary(Emitter& e, Opcode opcode, ElementType type, Value* a,
-                  Value* b) {
-  return EmitElementwise(e, {.opcode = opcode, .shape = Shape(type)},
-                         {{a, type}, {b, type}});
 }
 
 Value* LocateTap(Emitter& e, const Window& window, const Index& position,
@@ -260,12 +244,6 @@ Value* LocateTap(Emitter& e, const Window& window, const Index& position,
         e.CreateAnd(meets, e.IsWithin(dilated - at[d] * w.base_dilation, 0));
   }
   return meets;
-}
-
-Dims SizesOf(const Window& window) {
-  Dims sizes;
-  for (const WindowDim& w : window) sizes.push_back(w.size);
-  return sizes;
 }
 
 }  // namespace hlocheck

@@ -54,7 +54,7 @@ class Grid {
 };
 
 // The arrays and the values of a kernel that is made from a computation.
-struct FusedBody {
+struct FusedBody : GeneratedBody {
   FusedBody(Grid& grid, const KernelSpec& spec, bool has_results = true);
   FusedBody(const FusedBody&) = delete;
   FusedBody& operator=(const FusedBody&) = delete;
@@ -64,34 +64,19 @@ struct FusedBody {
   // later reads there, which must be in this scope.
   void LoadWide(const Affine& first, int width);
 
-  const Generator& Operand(const Instruction& op, size_t i) const {
-    return values[op.operands[i]][0];
-  }
-  // Of `count` operands from `first` on.
-  std::vector<Element> ElementsAt(const Instruction& op, size_t first,
-                                  size_t count, const Index& index) const;
   void Write(size_t result, const Affine& position, Element x) const;
 
-  Emitter& e;
-  const Computation& body;
-  const Instruction& root;
   std::vector<ArrayInMemory> results;
-  std::vector<Generators> values;  // Of each instruction.
 
  private:
   std::vector<ArrayInMemory> operands_;
   std::map<std::pair<int, Affine>, Value*> loaded_;  // By operand and position.
 };
 
-// An elementwise op whose operands and result have one type.
-Value* EmitBinary(Emitter& e, Opcode opcode, ElementType type, Value* a,
-                  Value* b);
-
 // Whether this tap of the window at `position` meets an element, and not
 // padding or a hole. If so, `at` is its index.
 Value* LocateTap(Emitter& e, const Window& window, const Index& position,
                  const Index& tap, const Dims& bounds, Index& at);
-Dims SizesOf(const Window& window);
 
 }  // namespace hlocheck
 

@@ -20,11 +20,7 @@ int WidthFor(const Computation& body, int64_t count) {
              : 1;
 }
 
-// The dimensions of a transpose's result along which the operand, and the
-// result itself, are dense.
-struct Tiling {
-  int64_t read;
-  int64_t written;
+struct Tiling : DenseAxes {
   int side;
   Dims counts;
 };
@@ -96,18 +92,14 @@ GpuKernel LoopKernel(const KernelSpec& spec) {
 GpuKernel TransposeKernel(const KernelSpec& spec) {
   constexpr int64_t kMinTiledSize = 4;
   const Dims& dims = spec.body->root().shape.dims();
-  const Dims& order = spec.body->root().Get(attr::kDimensions);
-  Dims axes = DimsExcept(dims.size());
-  std::erase_if(axes, [&](int64_t d) { return dims[d] == 1; });
-  if (axes.empty()) return LoopKernel(spec);
-  const int64_t written = axes.back();
-  const int64_t read =
-      std::ranges::max(axes, {}, [&](int64_t d) { return order[d]; });
+  const std::optional<DenseAxes> axes = DenseAxesOf(spec.body->root());
+  if (!axes) return LoopKernel(spec);
+  const auto [read, written] = *axes;
   const int64_t shorter = std::min(dims[read], dims[written]);
-  if (read == written || shorter < kMinTiledSize) return LoopKernel(spec);
+  if (shorter < kMinTiledSize) return LoopKernel(spec);
 
   const int side = std::clamp<int64_t>(std::bit_ceil<uint64_t>(shorter), 8, 32);
-  Tiling tiling{read, written, side, dims};
+  Tiling tiling{*axes, side, dims};
   for (int64_t d : {read, written})
     tiling.counts[d] = CeilDivide(dims[d], side);
   const int threads = std::min(side * side, kMaxBlockThreads);
@@ -121,11 +113,7 @@ GpuKernel UpdateSliceKernel(const KernelSpec& spec) {
     const FusedBody k(grid, spec);
     const Dims& bounds = k.root.shape.dims();
     const Generator& update = k.Operand(k.root, 1);
-    Generators starts;
-    for (size_t i = 2; i < k.root.operands.size(); ++i)
-      starts.push_back(k.Operand(k.root, i));
-    const Affine corner = Linearize(
-        ClampedStarts(k.e, starts, bounds, update.shape.dims()), bounds);
+    const Affine corner = Linearize(k.UpdateStarts(), bounds);
     grid.ForEachItem(count, [&](const Affine& item) {
       const Index from = k.e.Delinearize(item, update.shape.dims());
       k.Write(0, corner + Linearize(from, bounds), update.ElementAt(from));

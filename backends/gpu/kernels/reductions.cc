@@ -73,8 +73,7 @@ class PartialResult {
         e_(grid.e),
         op_(*ReorderableOpOf(combiner)),
         declared_(combiner.root().shape.type()),
-        type_(IsFloat(declared_) && BitWidth(declared_) < 32 ? ElementType::kF32
-                                                             : declared_),
+        type_(IsNarrowFloat(declared_) ? ElementType::kF32 : declared_),
         cell_(
             e_.Variable(FromLiteral(e_, NeutralElementOf(op_, type_)).at({}))) {
   }
@@ -125,27 +124,23 @@ class PartialResult {
 class Reduction {
  public:
   Reduction(Grid& grid, const KernelSpec& spec, const Teams& teams)
-      : grid_(grid), e_(grid.e), k_(grid, spec), teams_(teams) {
-    size_t result = 0;
-    for (InstructionId id : RootsOf(k_.body)) {
-      const Instruction& op = k_.body.at(id);
-      (op.opcode == Opcode::kReduce ? reduces_ : stores_)
-          .push_back({id, &op, result});
-      result += op.shape.Leaves().size();
-    }
-  }
+      : grid_(grid),
+        e_(grid.e),
+        k_(grid, spec),
+        teams_(teams),
+        roots_(k_.body) {}
 
   void EmitInOrder() {
     grid_.ForEachItem(teams_.results, [&](const Affine& result) {
       std::vector<Accumulator> totals;
-      for (const Root& root : reduces_)
+      for (const KernelRoot& root : roots_.reduces)
         totals.emplace_back(e_, *root.op->called[0], 1, InitialValues(root));
       e_.ForEach({{teams_.terms}}, [&](const Index& term) {
         const Terms terms = Visit(result, term[0]);
         for (size_t r = 0; r < terms.size(); ++r) totals[r].Add(terms[r]);
       });
-      for (size_t r = 0; r < reduces_.size(); ++r) {
-        size_t array = reduces_[r].first_result;
+      for (size_t r = 0; r < roots_.reduces.size(); ++r) {
+        size_t array = roots_.reduces[r].first_result;
         for (const Element& x : totals[r].Total()) k_.Write(array++, result, x);
       }
     });
@@ -164,14 +159,9 @@ class Reduction {
   }
 
  private:
-  struct Root {
-    InstructionId id;
-    const Instruction* op;
-    size_t first_result;
-  };
   using Terms = std::vector<std::vector<Element>>;  // For each reduce.
 
-  std::vector<Element> InitialValues(const Root& root) const {
+  std::vector<Element> InitialValues(const KernelRoot& root) const {
     const size_t count = root.op->operands.size() / 2;
     return k_.ElementsAt(*root.op, count, count, {});
   }
@@ -179,14 +169,14 @@ class Reduction {
   void EmitTeam(const Affine& part, const Affine& result, const Affine& team,
                 const Affine& member) {
     std::vector<PartialResult> partials;
-    for (const Root& root : reduces_)
+    for (const KernelRoot& root : roots_.reduces)
       partials.emplace_back(grid_, *root.op->called[0]);
     Value* has_result = e_.IsWithin(result, teams_.results - 1);
     const Affine first = part * teams_.size + member;
     // The initial value counts once.
     e_.If(e_.IsWithin(first, 0), [&] {
-      for (size_t r = 0; r < reduces_.size(); ++r)
-        partials[r].Add(InitialValues(reduces_[r])[0]);
+      for (size_t r = 0; r < roots_.reduces.size(); ++r)
+        partials[r].Add(InitialValues(roots_.reduces[r])[0]);
     });
     e_.If(has_result, [&] {
       grid_.Stride(e_.ValueOf(first), e_.Size(teams_.tiles[0] * teams_.size),
@@ -199,8 +189,8 @@ class Reduction {
     for (PartialResult& partial : partials)
       partial.Gather(teams_, team, member);
     e_.If(e_.CreateAnd(has_result, e_.IsWithin(member, 0)), [&] {
-      for (size_t r = 0; r < reduces_.size(); ++r) {
-        k_.Write(reduces_[r].first_result, part * teams_.results + result,
+      for (size_t r = 0; r < roots_.reduces.size(); ++r) {
+        k_.Write(roots_.reduces[r].first_result, part * teams_.results + result,
                  partials[r].Total());
       }
     });
@@ -216,15 +206,16 @@ class Reduction {
     PlaceIndex(e_.Delinearize(term, Pick(domain, teams_.reduced)),
                teams_.reduced, point);
     Terms terms;
-    for (const Root& root : reduces_) {
+    for (const KernelRoot& root : roots_.reduces) {
       terms.push_back(
           k_.ElementsAt(*root.op, 0, root.op->operands.size() / 2, point));
     }
     std::vector<Element> stored;
-    for (const Root& root : stores_)
+    for (const KernelRoot& root : roots_.stores)
       stored.push_back(k_.values[root.id][0].ElementAt(point));
-    for (size_t s = 0; s < stores_.size(); ++s)
-      k_.Write(stores_[s].first_result, Linearize(point, domain), stored[s]);
+    for (size_t s = 0; s < roots_.stores.size(); ++s)
+      k_.Write(roots_.stores[s].first_result, Linearize(point, domain),
+               stored[s]);
     return terms;
   }
 
@@ -232,8 +223,7 @@ class Reduction {
   Emitter& e_;
   FusedBody k_;
   const Teams& teams_;
-  std::vector<Root> stores_;
-  std::vector<Root> reduces_;
+  KernelRoots roots_;
 };
 
 }  // namespace

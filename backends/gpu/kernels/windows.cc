@@ -13,7 +13,9 @@ void ForEachTap(Emitter& e, const Window& window, const Index& position,
                 const Dims& bounds,
                 absl::FunctionRef<void(const Index& at)> visit) {
   if (Product(bounds) == 0) return;
-  e.ForEach(SizesOf(window), [&](const Index& tap) {
+  Dims sizes;
+  for (const WindowDim& w : window) sizes.push_back(w.size);
+  e.ForEach(sizes, [&](const Index& tap) {
     Index at;
     e.If(LocateTap(e, window, position, tap, bounds, at), [&] { visit(at); });
   });
