@@ -136,6 +136,15 @@ int Log(mpc_ptr out, mpc_srcptr z, int precision) {
   return MPC_INEX(real, imaginary);
 }
 
+// mpc_ui_div of MPC 1.4 leaks memory.
+int Reciprocal(mpc_ptr out, mpc_srcptr z) {
+  const int ternary = mpc_div(out, BigComplex(2, 1).get(), z, MPC_RNDZZ);
+  // That of the conjugate, for a zero too.
+  mpfr_setsign(mpc_imagref(out), mpc_imagref(out),
+               !mpfr_signbit(mpc_imagref(z)), MPFR_RNDZ);
+  return ternary;
+}
+
 // Rounds toward zero, and gives MPC's ternary value of the last step.
 int Compose(Opcode opcode, mpc_ptr out, mpc_srcptr z, mpc_srcptr w,
             int precision) {
@@ -154,10 +163,10 @@ int Compose(Opcode opcode, mpc_ptr out, mpc_srcptr z, mpc_srcptr w,
       mpc_neg(t, z, MPC_RNDNN);
       mpc_exp(t, t, MPC_RNDNN);
       mpc_add_ui(t, t, 1, MPC_RNDNN);
-      return mpc_ui_div(out, 1, t, MPC_RNDZZ);
+      return Reciprocal(out, t);
     case kRsqrt:
       mpc_sqrt(t, z, MPC_RNDNN);
-      return mpc_ui_div(out, 1, t, MPC_RNDZZ);
+      return Reciprocal(out, t);
     case kSign:
       mpc_abs(mpc_realref(t), z, MPFR_RNDN);
       return mpc_div_fr(out, z, mpc_realref(t), MPC_RNDZZ);
