@@ -27,12 +27,6 @@ std::string_view NameOf(AttributeId id) {
   return Table()[static_cast<int>(id)].name;
 }
 
-std::optional<AttributeId> AttributeFromName(std::string_view name) {
-  const auto found = std::ranges::find(Table(), name, &AttributeInfo::name);
-  if (found == Table().end()) return std::nullopt;
-  return static_cast<AttributeId>(found - Table().begin());
-}
-
 const AttributeValue& DefaultValue(AttributeId id) {
   return Table()[static_cast<int>(id)].absent;
 }

@@ -169,7 +169,6 @@ HLOCHECK_ATTRIBUTES(HLOCHECK_KEY)
 }  // namespace attr
 
 std::string_view NameOf(AttributeId id);
-std::optional<AttributeId> AttributeFromName(std::string_view name);
 // What the attribute means when it is absent. This also tells its type.
 const AttributeValue& DefaultValue(AttributeId id);
 

@@ -38,6 +38,23 @@ Dims DimsExcept(int64_t rank, std::span<const int64_t> excluded) {
   return kept;
 }
 
+Dims Joined(Dims a, const Dims& b) {
+  a.insert(a.end(), b.begin(), b.end());
+  return a;
+}
+
+Dims Joined(std::initializer_list<Dims> parts) {
+  Dims all;
+  for (const Dims& part : parts) all = Joined(std::move(all), part);
+  return all;
+}
+
+Dims Inverse(const Dims& order) {
+  Dims inverse(order.size());
+  for (size_t d = 0; d < order.size(); ++d) inverse[order[d]] = d;
+  return inverse;
+}
+
 Dims Pick(std::span<const int64_t> values, std::span<const int64_t> positions) {
   Dims picked;
   picked.reserve(positions.size());

@@ -4,6 +4,7 @@
 #define HLO_SHAPE_H_
 
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <span>
 #include <string>
@@ -22,6 +23,10 @@ Dims RowMajorStrides(std::span<const int64_t> sizes);
 Dims DimsExcept(int64_t rank, std::span<const int64_t> excluded = {});
 // values[positions[0]], values[positions[1]], ...
 Dims Pick(std::span<const int64_t> values, std::span<const int64_t> positions);
+Dims Joined(Dims a, const Dims& b);
+Dims Joined(std::initializer_list<Dims> parts);
+// The permutation that undoes `order`.
+Dims Inverse(const Dims& order);
 
 // How XLA lays an array out in memory. Only `bitcast` lets it decide a value.
 struct Layout {

@@ -3,9 +3,21 @@
 #ifndef HLO_STATUS_MACROS_H_
 #define HLO_STATUS_MACROS_H_
 
+#include <string_view>
 #include <utility>
 
 #include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+
+namespace hlocheck {
+
+// With the place in front of an error's message.
+inline absl::Status Within(std::string_view place, const absl::Status& status) {
+  if (status.ok()) return status;
+  return {status.code(), absl::StrCat(place, ": ", status.message())};
+}
+
+}  // namespace hlocheck
 
 #define RETURN_IF_ERROR(expression)                                   \
   do {                                                                \

@@ -7,17 +7,6 @@
 
 namespace hlocheck {
 
-Dims Joined(Dims a, const Dims& b) {
-  a.insert(a.end(), b.begin(), b.end());
-  return a;
-}
-
-Dims Inverse(const Dims& order) {
-  Dims inverse(order.size());
-  for (size_t d = 0; d < order.size(); ++d) inverse[order[d]] = d;
-  return inverse;
-}
-
 Op Reordered(Op x, const Dims& order) {
   return std::ranges::is_sorted(order) ? x : Transpose(x, order);
 }

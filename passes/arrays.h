@@ -9,10 +9,6 @@
 
 namespace hlocheck {
 
-Dims Joined(Dims a, const Dims& b);
-// The order that undoes `order`.
-Dims Inverse(const Dims& order);
-
 // A transpose, or `x` itself if the order changes nothing.
 Op Reordered(Op x, const Dims& order);
 // With the dimensions `first` flattened into one, followed by those of `rest`.

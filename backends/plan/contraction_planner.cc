@@ -59,7 +59,7 @@ GemmStep::Factor AsFactor(StepWriter& steps, PlannedArray& x, DotSide side) {
   const Dims order = Joined({side.batch, side.lines, side.depth});
   x = steps.Transposed(std::move(x), order);
   for (Dims* axes : {&side.batch, &side.lines, &side.depth})
-    *axes = Pick(InverseOrder(order), *axes);
+    *axes = Pick(Inverse(order), *axes);
   return AsFactor(steps, x, side);
 }
 
@@ -87,9 +87,9 @@ absl::StatusOr<PlannedArrays> DotAsReduction(StepWriter& steps,
       Range(outer + (depth_is_last ? 0 : depth.size()), rhs.lines.size());
   const Dims places[] = {
       Pick(Joined({batch, rows, depth}),
-           InverseOrder(Joined({lhs.batch, lhs.lines, lhs.depth}))),
+           Inverse(Joined({lhs.batch, lhs.lines, lhs.depth}))),
       Pick(Joined({batch, columns, depth}),
-           InverseOrder(Joined({rhs.batch, rhs.lines, rhs.depth})))};
+           Inverse(Joined({rhs.batch, rhs.lines, rhs.depth})))};
   Dims domain(outer + depth.size() + columns.size());
   for (size_t d = 0; d < left.size(); ++d) domain[places[0][d]] = left[d];
   for (size_t d = 0; d < right.size(); ++d) domain[places[1][d]] = right[d];
@@ -168,7 +168,7 @@ PlannedArray PlanConvolution(StepWriter& steps, Instruction op,
                                                  {.attributes = op.attributes},
                                                  operands, {op.shape})
                              : steps.LaunchOp(op, std::move(operands));
-  return steps.Transposed(std::move(result[0]), InverseOrder(order));
+  return steps.Transposed(std::move(result[0]), Inverse(order));
 }
 
 Op PlainDot(const Instruction& op, Op lhs, Op rhs) {
@@ -270,8 +270,7 @@ Ops RaggedDot(Builder& b, const Instruction& op, const Ops& in) {
       const Op matrix =
           Reshape(Slice(in[1], bounds),
                   Pick(in[1].dims(), DimsExcept(in[1].rank(), group_dims)));
-      const Dims in_result =
-          InverseOrder(Joined({lhs.batch, lhs.lines, lhs.depth}));
+      const Dims in_result = Inverse(Joined({lhs.batch, lhs.lines, lhs.depth}));
       result = Select(within(result, in_result, begin, end),
                       PlainDot(plain, in[0], matrix), result);
     }

@@ -31,7 +31,7 @@ absl::StatusOr<PlannedArrays> Bitcast(StepWriter& steps, const Instruction& op,
   const Dims to = MajorToMinor(op.shape);
   return Only(steps.Transposed(Viewed(steps.Transposed(std::move(x), from),
                                       Shape(type, Pick(op.shape.dims(), to))),
-                               InverseOrder(to)));
+                               Inverse(to)));
 }
 
 // A combiner accumulates in its own precision.
@@ -61,7 +61,7 @@ PlannedArrays Sort(StepWriter& steps, Instruction op, PlannedArrays operands) {
   op.attributes.Set(attr::kDimensions, {rank - 1});
   PlannedArrays results = steps.LaunchOp(std::move(op), std::move(operands));
   for (PlannedArray& x : results)
-    x = steps.Transposed(std::move(x), InverseOrder(order));
+    x = steps.Transposed(std::move(x), Inverse(order));
   return results;
 }
 

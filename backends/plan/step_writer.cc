@@ -40,19 +40,6 @@ int64_t PartsFor(const Computation& body) {
 
 }  // namespace
 
-Dims Joined(std::initializer_list<Dims> parts) {
-  Dims all;
-  for (const Dims& part : parts)
-    all.insert(all.end(), part.begin(), part.end());
-  return all;
-}
-
-Dims InverseOrder(const Dims& order) {
-  Dims inverse(order.size());
-  for (size_t d = 0; d < order.size(); ++d) inverse[order[d]] = d;
-  return inverse;
-}
-
 PlannedArray StepWriter::Constant(const Literal& array) {
   plan_.constants.push_back(array);
   return buffers_.Given(Buffer::Space::kConstant, plan_.constants.size() - 1,

@@ -81,10 +81,6 @@ inline PlannedArrays Only(PlannedArray x) {
   return list;
 }
 
-Dims Joined(std::initializer_list<Dims> parts);
-// The order that undoes a transposition.
-Dims InverseOrder(const Dims& order);
-
 }  // namespace hlocheck
 
 #endif  // BACKENDS_PLAN_STEP_WRITER_H_

@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "hlo/io/annotation_text.h"
 #include "hlo/io/groups_text.h"
+#include "hlo/io/joined_text.h"
 #include "hlo/io/value_text.h"
 
 namespace hlocheck {
@@ -147,16 +148,6 @@ void Read(Scanner& in, ConvolutionDims& d) {
              d.output_spatial);
 }
 
-template <typename T, typename Format>
-std::string Join(const std::vector<T>& items, std::string_view separator,
-                 Format format) {
-  std::string text;
-  for (size_t i = 0; i < items.size(); ++i) {
-    absl::StrAppend(&text, i == 0 ? "" : separator, format(items[i]));
-  }
-  return text;
-}
-
 std::string Print(bool value) { return value ? "true" : "false"; }
 std::string Print(int64_t value) { return absl::StrCat(value); }
 std::string Print(double value) {
@@ -175,12 +166,13 @@ std::string Print(const SliceDim& d) {
 template <typename T>
 std::string Print(const std::vector<T>& items) {
   return absl::StrCat(
-      "{", Join(items, ",", [](const T& item) { return Print(item); }), "}");
+      "{", JoinText(items, ",", [](const T& item) { return Print(item); }),
+      "}");
 }
 
 std::string Print(const Padding& padding) {
   const bool interior = std::ranges::any_of(padding, &PadDim::interior);
-  return Join(padding, "x", [&](const PadDim& d) {
+  return JoinText(padding, "x", [&](const PadDim& d) {
     return absl::StrCat(d.low, "_", d.high,
                         interior ? absl::StrCat("_", d.interior) : "");
   });
@@ -190,8 +182,9 @@ std::string Print(const Window& window) {
   if (window.empty()) return "{}";
   std::vector<std::string> fields;
   auto add = [&](std::string_view name, auto format) {
-    const std::string text = Join(window, "x", format);
-    if (name == "size" || text != Join(Window(window.size()), "x", format)) {
+    const std::string text = JoinText(window, "x", format);
+    if (name == "size" ||
+        text != JoinText(Window(window.size()), "x", format)) {
       fields.push_back(absl::StrCat(name, "=", text));
     }
   };

@@ -25,11 +25,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-absl::Status InFile(std::string_view file, const absl::Status& status) {
-  if (status.ok()) return status;
-  return {status.code(), absl::StrCat(file, ": ", status.message())};
-}
-
 constexpr std::string_view kDiskFullMark = "hlocheck/disk-full";
 
 absl::Status LastError(std::string_view verb, const std::string& path) {
@@ -40,13 +35,13 @@ absl::Status LastError(std::string_view verb, const std::string& path) {
 absl::StatusOr<std::string> ReadAll(std::FILE* file, const std::string& path,
                                     size_t expected_size,
                                     const ReadLimits& limits) {
-  RETURN_IF_ERROR(InFile(path, CheckFileSize(expected_size, limits)));
+  RETURN_IF_ERROR(Within(path, CheckFileSize(expected_size, limits)));
   std::string contents;
   contents.reserve(expected_size);
   char block[1 << 16];
   while (const size_t count = std::fread(block, 1, sizeof block, file)) {
     RETURN_IF_ERROR(
-        InFile(path, CheckFileSize(contents.size() + count, limits)));
+        Within(path, CheckFileSize(contents.size() + count, limits)));
     contents.append(block, count);
   }
   if (std::ferror(file) != 0) return LastError("read", path);
@@ -149,12 +144,12 @@ absl::StatusOr<SavedModule> DecodeSavedModule(std::string_view bytes,
   absl::StatusOr<std::string> inflated;
   if (IsGzip(bytes)) {
     inflated = Gunzip(bytes, limits);
-    RETURN_IF_ERROR(InFile(file, inflated.status()));
+    RETURN_IF_ERROR(Within(file, inflated.status()));
     bytes = *inflated;
   }
   if (IsSavedProto(bytes)) {
     absl::StatusOr<SavedModule> saved = DecodeSavedProto(bytes, limits);
-    RETURN_IF_ERROR(InFile(file, saved.status()));
+    RETURN_IF_ERROR(Within(file, saved.status()));
     return saved;
   }
   ASSIGN_OR_RETURN(Module module, ParseModule(bytes, file, limits));

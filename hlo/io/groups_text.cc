@@ -5,20 +5,19 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "hlo/io/limits.h"
 #include "hlo/io/value_text.h"
 
 namespace hlocheck {
 namespace {
 
-constexpr int64_t kMaxDevices = int64_t{1} << 20;
-
 int64_t DeviceCount(Scanner& in, const Dims& sizes) {
   in.Check(in.offset(), in.budget().CheckRank(std::ssize(sizes)));
   int64_t count = 1;
   for (int64_t size : sizes) {
-    if (size < 1 || size > kMaxDevices / count) {
-      in.Fail(absl::StrCat("a device grid must have from 1 to ", kMaxDevices,
-                           " devices"));
+    if (size < 1 || size > kMaxGridDevices / count) {
+      in.Fail(absl::StrCat("a device grid must have from 1 to ",
+                           kMaxGridDevices, " devices"));
       return 1;
     }
     count *= size;

@@ -1,7 +1,7 @@
 // Lists as HLO text.
 
-#ifndef HLO_IO_PROTO_TEXT_UTIL_H_
-#define HLO_IO_PROTO_TEXT_UTIL_H_
+#ifndef HLO_IO_JOINED_TEXT_H_
+#define HLO_IO_JOINED_TEXT_H_
 
 #include <string>
 #include <string_view>
@@ -28,4 +28,4 @@ std::string ListText(const Numbers& numbers) {
 
 }  // namespace hlocheck
 
-#endif  // HLO_IO_PROTO_TEXT_UTIL_H_
+#endif  // HLO_IO_JOINED_TEXT_H_

@@ -7,6 +7,8 @@
 
 namespace hlocheck {
 
+inline constexpr int64_t kMaxGridDevices = int64_t{1} << 20;
+
 // A refusal is absl::StatusCode::kInvalidArgument, and names the flag.
 struct ReadLimits {
   // --max-file-size: bytes, both on disk and once gzip is undone.

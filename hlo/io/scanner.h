@@ -29,9 +29,6 @@ absl::Status ErrorInText(std::string_view file, std::string_view text,
 
 class Scanner {
  public:
-  // Unless `limits` says otherwise.
-  static constexpr int kMaxNesting = ReadLimits().max_nesting;
-
   Scanner(std::string_view file, std::string_view text,
           const ReadLimits& limits = {});
 

@@ -23,9 +23,9 @@ absl::StatusOr<Dims> DotDims(const Instruction& op, const Shape& lhs,
   const Dims& rhs_batch = op.Get(attr::kRhsBatchDims);
   const Dims& lhs_contracting = op.Get(attr::kLhsContractingDims);
   const Dims& rhs_contracting = op.Get(attr::kRhsContractingDims);
-  const Dims lhs_used = Concat(lhs_batch, lhs_contracting);
+  const Dims lhs_used = Joined(lhs_batch, lhs_contracting);
   const Dims rhs_used =
-      Concat(Concat(rhs_batch, rhs_contracting), op.Get(attr::kRhsGroupDims));
+      Joined(Joined(rhs_batch, rhs_contracting), op.Get(attr::kRhsGroupDims));
   RETURN_IF_ERROR(CheckDims("the list of lhs batch and contracting dimensions",
                             lhs_used, lhs.rank()));
   RETURN_IF_ERROR(CheckDims("the list of rhs batch and contracting dimensions",
@@ -37,8 +37,8 @@ absl::StatusOr<Dims> DotDims(const Instruction& op, const Shape& lhs,
       Pick(lhs.dims(), lhs_contracting) == Pick(rhs.dims(), rhs_contracting),
       "the contracting dimensions of ", lhs.ToString(), " and ", rhs.ToString(),
       " do not match");
-  return Concat(
-      Pick(lhs.dims(), Concat(lhs_batch, DimsExcept(lhs.rank(), lhs_used))),
+  return Joined(
+      Pick(lhs.dims(), Joined(lhs_batch, DimsExcept(lhs.rank(), lhs_used))),
       Pick(rhs.dims(), DimsExcept(rhs.rank(), rhs_used)));
 }
 
@@ -85,10 +85,10 @@ absl::StatusOr<Dims> ConvolutionResultDims(const Instruction& op,
           "dim_labels are for rank ", rank, ", not for ", input.ToString(),
           " and ", kernel.ToString());
   for (const Dims& labels :
-       {Concat({d.input_batch, d.input_feature}, d.input_spatial),
-        Concat({d.kernel_input_feature, d.kernel_output_feature},
+       {Joined({d.input_batch, d.input_feature}, d.input_spatial),
+        Joined({d.kernel_input_feature, d.kernel_output_feature},
                d.kernel_spatial),
-        Concat({d.output_batch, d.output_feature}, d.output_spatial)}) {
+        Joined({d.output_batch, d.output_feature}, d.output_spatial)}) {
     REQUIRE(std::ssize(labels) == rank,
             "the parts of dim_labels differ in rank");
     RETURN_IF_ERROR(CheckDims("dim_labels", labels, rank));

@@ -20,10 +20,10 @@ absl::StatusOr<int64_t> CheckIndexing(const IndexingDims& d,
           vector_size, " entries, but map to the dimensions ",
           ToString(d.index_to_operand));
   RETURN_IF_ERROR(CheckDims("the list of indexed and batching dimensions",
-                            Concat(d.index_to_operand, d.operand_batching_dims),
+                            Joined(d.index_to_operand, d.operand_batching_dims),
                             operand.rank()));
   RETURN_IF_ERROR(CheckDims("the list of collapsed and batching dimensions",
-                            Concat(d.collapsed_dims, d.operand_batching_dims),
+                            Joined(d.collapsed_dims, d.operand_batching_dims),
                             operand.rank()));
   RETURN_IF_ERROR(CheckDims("the list of the indices' batching dimensions",
                             d.indices_batching_dims, indices.rank()));
@@ -61,7 +61,7 @@ Result Gather(const Instruction& op, Operands operands) {
     REQUIRE(sizes[i] >= 0 && sizes[i] <= operand.dim(i), "slice_sizes ",
             ToString(sizes), " do not fit in ", operand.ToString());
   }
-  for (int64_t dim : Concat(d.collapsed_dims, d.operand_batching_dims)) {
+  for (int64_t dim : Joined(d.collapsed_dims, d.operand_batching_dims)) {
     REQUIRE(sizes[dim] <= 1, "dimension ", dim,
             " is collapsed or batching, but its slice size is ", sizes[dim]);
   }

@@ -10,11 +10,6 @@ std::string ToString(std::span<const int64_t> dims) {
   return absl::StrCat("{", absl::StrJoin(dims, ","), "}");
 }
 
-Dims Concat(Dims a, const Dims& b) {
-  a.insert(a.end(), b.begin(), b.end());
-  return a;
-}
-
 Shape TupleIfSeveral(std::vector<Shape> shapes) {
   return shapes.size() == 1 ? shapes[0] : Shape::Tuple(std::move(shapes));
 }

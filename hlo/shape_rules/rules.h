@@ -43,7 +43,6 @@ Result Transfer(const Instruction& op, Operands operands);
 Result Async(const Instruction& op, Operands operands);
 
 std::string ToString(std::span<const int64_t> dims);
-Dims Concat(Dims a, const Dims& b);
 // A lone shape as it is; several as a tuple.
 Shape TupleIfSeveral(std::vector<Shape> shapes);
 std::vector<Shape> ScalarsOf(Operands shapes);

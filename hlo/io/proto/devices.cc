@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "hlo/io/groups_text.h"
-#include "hlo/io/proto/text_util.h"
+#include "hlo/io/joined_text.h"
 #include "hlo/io/proto/values.h"
 #include "hlo/io/value_text.h"
 

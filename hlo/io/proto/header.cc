@@ -1,16 +1,15 @@
 #include "hlo/io/proto/header.h"
 
 #include "absl/strings/str_cat.h"
+#include "hlo/io/joined_text.h"
+#include "hlo/io/limits.h"
 #include "hlo/io/proto/fields.h"
-#include "hlo/io/proto/text_util.h"
 #include "hlo/io/proto/values.h"
 #include "hlo/io/value_text.h"
 #include "hlo/status_macros.h"
 
 namespace hlocheck {
 namespace {
-
-constexpr int64_t kMaxDevices = int64_t{1} << 20;
 
 absl::StatusOr<std::string> SignatureText(const pb::Signature& signature,
                                           ReadBudget& budget) {
@@ -84,9 +83,10 @@ void ReadDonors(Scanner& in, pb::Module::Donors& donors) {
 // The proto has the counts only as part of an assignment of devices.
 absl::Status AssignDevices(int64_t replicas, int64_t partitions,
                            pb::Module& proto) {
-  if (replicas < 1 || partitions < 1 || replicas > kMaxDevices / partitions) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("a module must have from 1 to ", kMaxDevices, " devices"));
+  if (replicas < 1 || partitions < 1 ||
+      replicas > kMaxGridDevices / partitions) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "a module must have from 1 to ", kMaxGridDevices, " devices"));
   }
   if (replicas * partitions == 1) return absl::OkStatus();
   pb::Module::Devices& devices = *proto.mutable_device_assignment();

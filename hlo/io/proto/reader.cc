@@ -21,11 +21,6 @@ namespace {
 // The high bits of an instruction's id, if any, tell its computation.
 int32_t LocalId(int64_t id) { return static_cast<int32_t>(id); }
 
-absl::Status Within(std::string_view place, const absl::Status& status) {
-  if (status.ok()) return status;
-  return {status.code(), absl::StrCat(place, ": ", status.message())};
-}
-
 absl::Status Finish(Scanner& in) {
   if (!in.AtEnd()) in.FailExpecting("nothing more");
   return in.status();
