@@ -2,4 +2,18 @@
 # usage: pytest.sh PYTHON FILE
 export JAX_PLATFORMS=cpu PYTHONDONTWRITEBYTECODE=1
 export PYTHONPATH=$PWD/python HLOCHECK_BINARY=$PWD/cli/hlocheck
-exec "$(realpath "$1")" -m pytest -q -p no:cacheprovider --basetemp="$TEST_TMPDIR/pytest" "${@:2}"
+
+# A sanitizer's report in a child process, or in a run that should fail anyway, must fail the test.
+# Faults are left to hlocheck, for which they are findings.
+reports=$TEST_TMPDIR/sanitizer
+options=log_path=$reports:handle_segv=0:handle_sigbus=0:handle_sigfpe=0
+export ASAN_OPTIONS=${ASAN_OPTIONS:-}:$options TSAN_OPTIONS=${TSAN_OPTIONS:-}:$options
+export UBSAN_OPTIONS=$options
+
+"$(realpath "$1")" -m pytest -q -p no:cacheprovider --basetemp="$TEST_TMPDIR/pytest" "${@:2}"
+status=$?
+if grep -lsE 'Sanitizer: |runtime error' "$reports".*; then
+  cat "$reports".*
+  exit 1
+fi
+exit "$status"
