@@ -16,7 +16,7 @@ class Error(Exception):
 
 @dataclass(frozen=True)
 class Culprit:
-    """The pass at fault, or "codegen", and the first instruction shown to be wrong, with its line."""
+    """The pass at fault, or "codegen", and the first instruction that is shown to be wrong."""
 
     stage: str
     instruction: str | None
