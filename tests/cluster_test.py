@@ -1,5 +1,6 @@
 """Campaigns on Dask, and the merging of shards that they rest on."""
 
+import contextlib
 import json
 import os
 import signal
@@ -48,12 +49,17 @@ def essence(result, folder):
     return findings, [result[key] for key in COUNTS]
 
 
-def running_shard(launcher):
+def stopped_shard(launcher):
+    """One that was running, and now cannot end by itself."""
     while launcher.poll() is None:
         for process in launcher.children(recursive=True):
             try:
                 if "--defer" in process.cmdline() and process.parent().name().startswith("python"):
-                    return process
+                    process.suspend()
+                    while process.status() not in (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE):
+                        time.sleep(0.001)
+                    if process.status() == psutil.STATUS_STOPPED:
+                        return process
             except psutil.Error:
                 continue
         time.sleep(0.005)
@@ -64,18 +70,18 @@ def test_a_cluster_that_loses_a_worker_finds_what_one_process_does(fuzz, launch,
     alone = fuzz(*CAMPAIGN, "--jobs", 1, "--out", "alone", "--json")
     launcher = launch("--workers", 3, *CAMPAIGN, "--json", "--html", "page.html")
 
-    # Stopped first, so that the shard cannot end before its worker does.
-    first = running_shard(launcher)
-    first.suspend()
+    first = stopped_shard(launcher)
     for process in [launcher, *launcher.children(recursive=True)]:
-        if process.is_running() and process.name().startswith("python"):
+        with contextlib.suppress(psutil.NoSuchProcess):
             assert {it.laddr.ip for it in process.net_connections()} <= {"127.0.0.1"}
     first.parent().kill()
     _, alive = psutil.wait_procs([first], timeout=10)
     assert not alive or first.status() == psutil.STATUS_ZOMBIE
     # A shard that is told to end gives a part of its programs, and must be done again.
-    second = running_shard(launcher)
+    second = stopped_shard(launcher)
     second.send_signal(signal.SIGTERM)
+    with contextlib.suppress(psutil.NoSuchProcess):
+        second.resume()
 
     output, log = launcher.communicate()
     assert launcher.returncode == 1, log
