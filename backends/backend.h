@@ -85,6 +85,10 @@ class Backend {
   // Does the set-up that every run needs, and gives the version of what runs.
   virtual absl::StatusOr<std::string> Prepare() const = 0;
 
+  // What the version that runs lacks beside the description's lists: opcodes,
+  // types, custom-call targets, or forms such as "order=WEAK".
+  virtual std::vector<std::string> Lacks() const { return {}; }
+
   // Takes the module as it is, whichever passes have run. Unimplemented names
   // what the backend lacks, and Aborted means that it died or ran out of time.
   // The calling process must have no other threads.

@@ -11,6 +11,7 @@
 #include "backends/temporary_folder.h"
 #include "backends/xla/external_backend.h"
 #include "check/cause.h"
+#include "check/execution.h"
 #include "check/policy_file.h"
 #include "check/report_json.h"
 #include "check/report_text.h"
@@ -71,12 +72,12 @@ absl::Status WriteFiles(const fs::path& folder, const Program& program,
       RETURN_IF_ERROR(
           WriteFile(folder / "report.md",
                     BugReport(program, report, version, xla_flags)));
-      if (pipeline.passes.empty() && program.devices == 0 &&
-          !backend->RunsAsItIs(program.module)) {
+      if (pipeline.passes.empty() && !backend->RunsAsItIs(program.module)) {
         RETURN_IF_ERROR(WriteFile(folder / "repro.py", ReproScript()));
       }
     }
   }
+  ASSIGN_OR_RETURN(const RunOptions how, RunOptionsFor(program, {}));
   const Json description = {
       {"format_version", kFormatVersion},
       {"backend", pipeline.backend_name()},
@@ -92,6 +93,8 @@ absl::Status WriteFiles(const fs::path& folder, const Program& program,
       {"xla_flags", xla_flags},
       {"seed", seed},
       {"devices", program.devices},
+      {"replicas", how.replicas},
+      {"partitions", how.partitions},
       {"verdict", NameOf(report.Worst().verdict)},
       {"culprit", CulpritJson(report)},
       {"cause", report.failure ? Json(CauseOf(*report.failure, program.module))

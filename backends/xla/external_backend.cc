@@ -76,6 +76,16 @@ class External : public Backend {
         absl::StrCat("the ", name(), " backend cannot start: ", cause));
   }
 
+  std::vector<std::string> Lacks() const override {
+    const Json greeting = ParseLine(worker_.Greeting().value_or(""));
+    std::vector<std::string> lacks;
+    for (const Json& name :
+         greeting.contains("lacks") ? greeting["lacks"] : Json()) {
+      if (name.is_string()) lacks.push_back(name);
+    }
+    return lacks;
+  }
+
   absl::StatusOr<RunOutcome> Run(const Module& module,
                                  std::span<const Literal> arguments,
                                  const RunOptions& options) const override {
@@ -215,13 +225,14 @@ Backend::Description DescribeXla(const std::string& name,
       // module with a fusion or a bitcast would skip XLA's passes.
       .lacking_ops = {kAcos, kAcosh, kAsin, kAsinh, kAtanh, kCosh, kMulhi,
                       kSinh, kScaledDot, kAsyncStart, kInfeed, kOutfeed,
-                      kFusion, kBitcast},
+                      kFusion, kBitcast, kShuffle},
       .lacking_types = {ElementType::kS1, ElementType::kU1}};
   if (platform != "cpu") return xla;
   xla.lacking_ops.insert(
       xla.lacking_ops.end(),
-      {kRaggedDot, kSend, kCollectiveBroadcast, kRaggedAllToAll, kCopyStart,
-       kAllGatherStart, kAllReduceStart, kCollectivePermuteStart});
+      {kRaggedDot, kDotGeneral, kCollectiveReduce, kSend, kCollectiveBroadcast,
+       kRaggedAllToAll, kCopyStart, kAllGatherStart, kAllReduceStart,
+       kCollectivePermuteStart});
   xla.lacking_types.insert(xla.lacking_types.end(),
                            {ElementType::kF6E2M3FN, ElementType::kF6E3M2FN});
   return xla;

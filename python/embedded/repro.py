@@ -1,25 +1,20 @@
 """Runs module.hlo, from this folder, on XLA, and compares the result with expected.npz.
 
-Needs only jax. Exits with 1 if the result is still the wrong one that observed.npz holds.
+Needs only jax, for the platform in case.json. Exits with 1 if the result is still the wrong one
+that observed.npz holds.
 """
 
-import importlib
 import json
 import os
 import sys
 from pathlib import Path
 from typing import Any
 
-FOLDER = Path(__file__).parent
-SAVED_FLAGS = json.loads((FOLDER / "case.json").read_text())["xla_flags"]
-
-os.environ["XLA_FLAGS"] = f"{SAVED_FLAGS} {os.environ.get('XLA_FLAGS', '')}".strip()
-os.environ["JAX_ENABLE_X64"] = "1"
-os.environ.setdefault("JAX_PLATFORMS", "cpu")
-
-import jax
 import numpy as np
-from jaxlib import _hlo, _jax, xla_client
+import xla_runner
+from jaxlib import xla_client
+
+FOLDER = Path(__file__).parent
 
 
 def load(name: str, types: list[Any]) -> list[Any]:
@@ -27,23 +22,29 @@ def load(name: str, types: list[Any]) -> list[Any]:
         return [archive[f"arr_{i}"].view(dtype) for i, dtype in enumerate(types)]
 
 
-def leaf_types(shape: Any) -> list[Any]:
-    if not shape.is_tuple():
-        return [shape.numpy_dtype()]
-    return [dtype for element in shape.tuple_shapes() for dtype in leaf_types(element)]
+def leaves(*shapes: Any) -> list[Any]:
+    nested = (leaves(*shape.tuple_shapes()) if shape.is_tuple() else [shape] for shape in shapes)
+    return [leaf for part in nested for leaf in part]
+
+
+def run_case() -> list[Any]:
+    case = json.loads((FOLDER / "case.json").read_text())
+    grid = case["replicas"], case["partitions"]
+    flags = f"{case['xla_flags']} {os.environ.get('XLA_FLAGS', '')}"
+    xla_runner.start_jax(case["backend"].partition(":")[2] or "cpu", grid[0] * grid[1], flags)
+
+    text = (FOLDER / "module.hlo").read_text(errors="replace")
+    signature = xla_client.XlaComputation(xla_runner.to_proto(text)).program_shape()
+    inputs = load("inputs.npz", [s.numpy_dtype() for s in leaves(*signature.parameter_shapes())])
+    dims = [shape.dimensions() for shape in leaves(signature.result_shape())]
+    device_axis = case["devices"] > 0
+    executable = xla_runner.compile_hlo(text, *grid)
+    results = xla_runner.execute(executable, xla_runner.place(executable, inputs, device_axis))
+    return xla_runner.collect(executable, results, dims, device_axis)
 
 
 def main() -> int:
-    text = (FOLDER / "module.hlo").read_text()
-    if "lapack_" in text:
-        importlib.import_module("jaxlib.cpu._lapack").initialize()
-    proto = _hlo.hlo_module_from_text(text).as_serialized_hlo_module_proto()
-    parameters = xla_client.XlaComputation(proto).program_shape().parameter_shapes()
-    inputs = load("inputs.npz", [dtype for shape in parameters for dtype in leaf_types(shape)])
-    device = jax.devices()[0]
-    code = _jax.mlir.hlo_to_stablehlo(proto)
-    executable = device.client.compile_and_load(code, [device], xla_client.CompileOptions())
-    results = [np.asarray(r) for r in executable.execute([jax.device_put(x) for x in inputs])]
+    results = run_case()
     types = [result.dtype for result in results]
     for i, (got, expected) in enumerate(zip(results, load("expected.npz", types), strict=True)):
         print(f"output {i}\n  XLA:      {got!r}\n  expected: {expected!r}")
