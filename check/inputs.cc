@@ -61,7 +61,7 @@ uint64_t FloatBits(const FloatFormat& format, ValueStyle style, Draws& draws) {
   double value = style == ValueStyle::kDyadic
                      ? static_cast<double>(draws.Between(-4, 4)) / 2
                      : draws.Bell();
-  if (format.specials == FloatSpecials::kPowersOfTwo) value = std::fabs(value);
+  if (!format.has_sign()) value = std::fabs(value);
   if (style == ValueStyle::kEdges && draws.OneIn(3)) {
     value = EdgeFloat(format, draws);
   }

@@ -15,6 +15,7 @@ Op IntoDomain(Opcode opcode, Op x) {
   switch (opcode) {
     case kLog:
     case kLog1p:
+    case kLog2:
     case kPower:
     case kRsqrt:
     case kSqrt:
@@ -33,7 +34,9 @@ Op IntoDomain(Opcode opcode, Op x) {
 Op Compared(Scope& s, Op a, Op b) {
   const auto direction =
       static_cast<Direction>(s.choose().Below(IsComplex(a.type()) ? 2 : 6));
-  return Compare(a, b, direction, IsFloat(a.type()) && s.choose().OneIn(5));
+  return Compare(a, b, direction,
+                 IsFloat(a.type()) && s.choose().OneIn(5) ? s.FullOrder()
+                                                          : Order::kPartial);
 }
 
 std::vector<ElementType> TypesOf(Scope& s, Kinds kinds) {
@@ -77,6 +80,30 @@ Op DrawElementwise(Scope& s) {
   const Op constant = s.Notable(x.type());
   return sequel == 10 ? Elementwise(s.opcode(), {result, constant})
                       : Compared(s, result, constant);
+}
+
+Op DrawFma(Scope& s) {
+  // XLA computes it in no other types.
+  const Op x =
+      s.choose().OneIn(4)
+          ? s.Operand()
+          : s.Of(s.choose().OneOf({ElementType::kF32, ElementType::kF64}),
+                 s.Sizes(0));
+  const Op y = s.Like(x);
+  // What the rounded product lost, which only one rounding gets right.
+  const Op z = s.choose().OneIn(4) ? -(x * y) : s.Like(x);
+  return Elementwise(kFma, {x, y, z});
+}
+
+Op DrawGamma(Scope& s) {
+  const char* target = s.choose().OneOf({"cpu_lgamma_ffi", "cpu_digamma_ffi"});
+  if (s.draft().focus.Excludes(target)) return DrawSelect(s);
+  const Op x = s.Of(ElementType::kF32, s.Sizes(0));
+  Instruction op{.opcode = kCustomCall,
+                 .shape = Shape(x.type(), x.dims()),
+                 .annotations = {{"api_version", "API_VERSION_TYPED_FFI"}}};
+  op.attributes.Set(attr::kCustomCallTarget, target);
+  return s.builder().Add(std::move(op), {x});
 }
 
 Op DrawCompare(Scope& s) {

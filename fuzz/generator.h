@@ -4,6 +4,8 @@
 #define FUZZ_GENERATOR_H_
 
 #include <algorithm>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -19,6 +21,9 @@ struct Focus {
   bool Excludes(ElementType type) const {
     return std::ranges::count(excluded_types, type) > 0;
   }
+  bool Excludes(std::string_view form) const {
+    return std::ranges::count(excluded_forms, form) > 0;
+  }
 
   // Half of the steps make one of these, and the rest their surroundings.
   std::vector<Opcode> ops{};
@@ -30,6 +35,7 @@ struct Focus {
   // What a backend under test is known to decline.
   std::vector<Opcode> excluded_ops{};
   std::vector<ElementType> excluded_types{};
+  std::vector<std::string> excluded_forms{};  // As Backend::Lacks names them.
 };
 
 // InvalidArgument if it asks for what is excluded or cannot be made.

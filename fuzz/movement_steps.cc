@@ -54,6 +54,20 @@ Op DrawReverse(Scope& s) {
   return Reverse(x, s.choose().SubsetOfSize(x.rank(), count));
 }
 
+Op DrawShuffle(Scope& s) {
+  const Op x = s.Operand(1);
+  const Dims dimensions =
+      s.choose().SubsetOfSize(x.rank(), s.choose().Between(1, x.rank()));
+  Dims shifts;
+  for (int64_t d : dimensions)
+    shifts.push_back(s.choose().Between(-x.dims()[d] - 1, x.dims()[d] + 1));
+  Instruction op{.opcode = Opcode::kShuffle};
+  op.attributes.Set(attr::kDimensions, dimensions)
+      .Set(attr::kShuffleMode, {"rotate"})
+      .Set(attr::kShifts, shifts);
+  return s.builder().Add(std::move(op), {x});
+}
+
 Op DrawBroadcast(Scope& s) {
   const Op x = s.Operand();
   const int64_t rank = x.rank() + s.choose().OneOf({1, 1, 1, 1, 2, 0});

@@ -38,9 +38,9 @@ Window DrawWindow(Scope& s, const Dims& bounds, bool any_form) {
   return window;
 }
 
-// Total for floats, where plain less-than is no order once there is a NaN.
-Op Precedes(Op a, Op b, Direction direction) {
-  return Compare(a, b, direction, IsFloat(a.type()));
+// Plain less-than is no order of floats once there is a NaN.
+Op Precedes(Op a, Op b, Direction direction, Order order = Order::kTotal) {
+  return Compare(a, b, direction, IsFloat(a.type()) ? order : Order::kPartial);
 }
 
 }  // namespace
@@ -131,14 +131,15 @@ Op DrawSort(Scope& s) {
   }
   // Lexicographic, built from the last key to the first.
   Op less;
+  const Order order = s.FullOrder();
   const int64_t keys = s.choose().OneIn(2) ? std::ssize(inputs) : 1;
   for (int64_t key = s.choose().Below(keys); key >= 0; --key) {
     const Op left = sides[2 * key];
     const Op right = sides[2 * key + 1];
     const Op decides = Precedes(
-        left, right, s.choose().OneOf({Direction::kLt, Direction::kGt}));
+        left, right, s.choose().OneOf({Direction::kLt, Direction::kGt}), order);
     less = less.valid()
-               ? decides | (Precedes(left, right, Direction::kEq) & less)
+               ? decides | (Precedes(left, right, Direction::kEq, order) & less)
                : decides;
   }
   return Sort(inputs, b.BuildForParent(less), axis, !s.choose().OneIn(3));

@@ -58,6 +58,12 @@ ElementType Scope::Type(Kinds kinds) {
   return choose().OneOf(types);
 }
 
+Order Scope::FullOrder() {
+  return choose().OneIn(3) && !draft_.focus.Excludes("order=WEAK")
+             ? Order::kWeak
+             : Order::kTotal;
+}
+
 ElementType Scope::IndexType() {
   return choose().OneOf({kS32, kS32, kS32, kS32, kS64, kU32, kS8, kS8, kU8, kU8,
                          kS16, kU16, kU64});

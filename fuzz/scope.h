@@ -86,6 +86,8 @@ class Scope {
   ElementType Type(Kinds kinds);
   ElementType Type() { return Type(kinds_); }
   ElementType IndexType();
+  // For floats: one that orders NaN too.
+  Order FullOrder();
   // Never the long size.
   int64_t Size();
   Dims Sizes(int64_t min_rank, int64_t max_elements = INT64_MAX);

@@ -16,6 +16,8 @@ namespace hlocheck {
 void RunSteps(Scope& s, int64_t count);
 
 Op DrawElementwise(Scope& s);
+Op DrawFma(Scope& s);
+Op DrawGamma(Scope& s);
 Op DrawCompare(Scope& s);
 Op DrawSelect(Scope& s);
 Op DrawClamp(Scope& s);
@@ -29,6 +31,7 @@ Op DrawMap(Scope& s);
 Op DrawReshape(Scope& s);
 Op DrawTranspose(Scope& s);
 Op DrawReverse(Scope& s);
+Op DrawShuffle(Scope& s);
 Op DrawBroadcast(Scope& s);
 Op DrawSlice(Scope& s);
 Op DrawPad(Scope& s);
@@ -56,6 +59,7 @@ Op DrawDot(Scope& s);
 Op DrawConvolution(Scope& s);
 Op DrawRaggedDot(Scope& s);
 Op DrawScaledDot(Scope& s);
+Op DrawDotGeneral(Scope& s);
 
 Op DrawLoop(Scope& s);
 Op DrawConditional(Scope& s);

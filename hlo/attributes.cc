@@ -57,6 +57,27 @@ void Attributes::SetValue(AttributeId id, AttributeValue&& value) {
   }
 }
 
+void Attributes::Erase(AttributeId id) {
+  std::erase_if(entries_,
+                [&](const Entry& entry) { return entry.first == id; });
+}
+
+Order OrderOf(const Attributes& compare) {
+  const std::string& order = compare.Get(attr::kComparisonOrder).word;
+  if (order == "WEAK") return Order::kWeak;
+  const bool is_total = order == "TOTAL" ||
+                        compare.Get(attr::kComparisonType).word == "TOTALORDER";
+  return is_total ? Order::kTotal : Order::kPartial;
+}
+
+void SetOrder(Order order, Attributes& compare) {
+  compare.Erase(AttributeId::kComparisonOrder);
+  compare.Erase(AttributeId::kComparisonType);
+  if (order == Order::kWeak) compare.Set(attr::kComparisonOrder, {"WEAK"});
+  if (order == Order::kTotal)
+    compare.Set(attr::kComparisonType, {"TOTALORDER"});
+}
+
 bool Attributes::operator==(const Attributes& other) const {
   auto agrees = [&](const Entry& entry) {
     return GetValue(entry.first) == other.GetValue(entry.first);

@@ -9,6 +9,7 @@
 #ifndef HLO_ATTRIBUTES_H_
 #define HLO_ATTRIBUTES_H_
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -23,6 +24,13 @@
 namespace hlocheck {
 
 enum class Direction : uint8_t { kEq, kNe, kLt, kLe, kGt, kGe };
+
+// How `compare` orders floats.
+enum class Order : uint8_t {
+  kPartial,  // IEEE 754's: -0 equals +0, and NaN is ordered with nothing.
+  kWeak,     // As NumPy sorts: -0 equals +0, and all NaNs are equal and last.
+  kTotal,    // By the bits: -NaN < -inf < -0 < +0 < inf < NaN.
+};
 
 struct WindowDim {
   int64_t size = 1;
@@ -69,6 +77,33 @@ struct ConvolutionDims {
   bool operator==(const ConvolutionDims&) const = default;
 };
 
+// One operand of a dot-general is (x - zero point) * scale, with a scale for
+// each block of elements. The lists have an entry for each dimension, or none.
+struct OperandScaling {
+  int64_t scales = 0;       // The operand that holds them; 0 if there is none.
+  int64_t zero_points = 0;  // Likewise.
+  // Where these are not 0, a block is runs of `step` elements, `stride` apart.
+  Dims strides{};
+  Dims steps{};
+  Dims block_sizes{};  // By default, what the scales' sizes imply.
+
+  bool operator==(const OperandScaling&) const = default;
+};
+using BlockScaling = std::array<OperandScaling, 2>;
+
+// One operand of a dot-general keeps only `kept` of each `group` elements along
+// a dimension. The elements of a group are `stride` apart.
+struct OperandSparsity {
+  int64_t kept = 0;  // 0 if it is dense.
+  int64_t group = 0;
+  int64_t dimension = 0;
+  int64_t stride = 0;
+  int64_t slots = 0;  // The operand that has each element's place in its group.
+
+  bool operator==(const OperandSparsity&) const = default;
+};
+using Sparsity = std::array<OperandSparsity, 2>;
+
 // A bare word of the text, as XLA spells it: kLoop, TOTALORDER, rng_philox.
 struct Keyword {
   std::string word;
@@ -81,17 +116,20 @@ using Keywords = std::vector<Keyword>;
 using Groups = std::vector<Dims>;
 
 // A std::string is quoted in the text.
-using AttributeValue = std::variant<bool, int64_t, double, std::string, Dims,
-                                    Direction, Window, Padding, SliceBounds,
-                                    ConvolutionDims, Keyword, Keywords, Groups>;
+using AttributeValue =
+    std::variant<bool, int64_t, double, std::string, Dims, Direction, Window,
+                 Padding, SliceBounds, ConvolutionDims, Keyword, Keywords,
+                 Groups, BlockScaling, Sparsity>;
 
 // X(key, spelling, type, value when absent)
 // clang-format off
 #define HLOCHECK_ATTRIBUTES(X) \
   X(kAlgorithm, "algorithm", Keyword, ) \
   X(kBatchGroupCount, "batch_group_count", int64_t, 1) \
+  X(kBlockScaling, "block_scaling_config", BlockScaling, ) \
   X(kChannelId, "channel_id", int64_t, ) \
   X(kCollapsedSliceDims, "collapsed_slice_dims", Dims, ) \
+  X(kComparisonOrder, "order", Keyword, ) \
   X(kComparisonType, "type", Keyword, ) \
   X(kCustomCallTarget, "custom_call_target", std::string, ) \
   X(kDelta, "delta", int64_t, ) \
@@ -107,6 +145,7 @@ using AttributeValue = std::variant<bool, int64_t, double, std::string, Dims,
   X(kFftLength, "fft_length", Dims, ) \
   X(kFftType, "fft_type", Keyword, ) \
   X(kFusionKind, "kind", Keyword, ) \
+  X(kHasDynamicRoot, "has_dynamic_root", bool, ) \
   X(kHasSideEffect, "custom_call_has_side_effect", bool, ) \
   X(kIndex, "index", int64_t, ) \
   X(kIndexVectorDim, "index_vector_dim", int64_t, ) \
@@ -137,9 +176,12 @@ using AttributeValue = std::variant<bool, int64_t, double, std::string, Dims,
   X(kRhsGroupDims, "rhs_group_dims", Dims, ) \
   X(kScatterDimsToOperandDims, "scatter_dims_to_operand_dims", Dims, ) \
   X(kScatterIndicesBatchingDims, "scatter_indices_batching_dims", Dims, ) \
+  X(kShifts, "shifts", Dims, ) \
+  X(kShuffleMode, "mode", Keyword, ) \
   X(kSlice, "slice", SliceBounds, ) \
   X(kSliceSizes, "slice_sizes", Dims, ) \
   X(kSourceTargetPairs, "source_target_pairs", Groups, ) \
+  X(kSparsity, "sparsity_config", Sparsity, ) \
   X(kStartIndexMap, "start_index_map", Dims, ) \
   X(kStartIndicesBatchingDims, "start_indices_batching_dims", Dims, ) \
   X(kTransposeA, "transpose_a", Keyword, ) \
@@ -199,6 +241,7 @@ class Attributes {
   const AttributeValue& GetValue(AttributeId id) const;
   // `value` must have the attribute's type.
   void SetValue(AttributeId id, AttributeValue&& value);
+  void Erase(AttributeId id);
   const std::vector<Entry>& entries() const { return entries_; }
 
   // An absent attribute equals one that is set to its default.
@@ -207,6 +250,11 @@ class Attributes {
  private:
   std::vector<Entry> entries_;
 };
+
+// For a `compare` of floats. XLA has two spellings of the total order, and this
+// sets the one that every version reads.
+Order OrderOf(const Attributes& compare);
+void SetOrder(Order order, Attributes& compare);
 
 }  // namespace hlocheck
 

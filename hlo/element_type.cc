@@ -50,6 +50,7 @@ constexpr ElementTypeInfo kElementTypes[] = {
      TypeKind::kFloat,
      8,
      {5, 2, 16, kNanNegativeZero}},
+    {kF8E5M3FNU, "f8e5m3fnu", TypeKind::kFloat, 8, {5, 3, 15, kUnsigned}},
     {kF8E8M0FNU, "f8e8m0fnu", TypeKind::kFloat, 8, {8, 0, 127, kPowersOfTwo}},
     {kBF16, "bf16", TypeKind::kFloat, 16, {8, 7, 127, kIeee}},
     {kF16, "f16", TypeKind::kFloat, 16, {5, 10, 15, kIeee}},

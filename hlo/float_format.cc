@@ -31,6 +31,7 @@ uint64_t MaxFiniteBits(const FloatFormat& f) {
     case FloatSpecials::kIeee:
       return all_ones - (uint64_t{1} << f.mantissa_bits);
     case FloatSpecials::kNanAllOnes:
+    case FloatSpecials::kUnsigned:
     case FloatSpecials::kPowersOfTwo:
       return all_ones - 1;
     case FloatSpecials::kNanNegativeZero:
@@ -110,7 +111,9 @@ uint64_t FloatFormat::Encode(double value) const {
   if (specials == FloatSpecials::kPowersOfTwo) {
     return EncodePowerOfTwo(*this, value);
   }
-  const uint64_t sign = (bits & kDoubleSign) != 0 ? SignBit(*this) : 0;
+  if (!has_sign() && !(value >= 0)) return SignBit(*this) - 1;
+  const uint64_t sign =
+      has_sign() && (bits & kDoubleSign) != 0 ? SignBit(*this) : 0;
   const uint64_t magnitude = bits & ~kDoubleSign;
   if (magnitude > kDoubleInfinity) return EncodeNan(*this, sign, magnitude);
 

@@ -13,6 +13,7 @@ enum class FloatSpecials : uint8_t {
   kNanAllOnes,       // No infinity; all ones, with either sign, is NaN ("fn").
   kNanNegativeZero,  // No infinity; the pattern of -0 is NaN ("fnuz").
   kFiniteOnly,       // Neither; overflow saturates (f4, f6).
+  kUnsigned,         // No sign or infinity; all ones is NaN (e5m3).
   kPowersOfTwo,      // No sign, zero or infinity; all ones is NaN (e8m0).
 };
 
@@ -25,6 +26,14 @@ struct FloatFormat {
   int precision() const { return mantissa_bits + 1; }
   bool has_infinity() const { return specials == FloatSpecials::kIeee; }
   bool has_nan() const { return specials != FloatSpecials::kFiniteOnly; }
+  // Without one, a negative number rounds to NaN.
+  bool has_sign() const {
+    return specials != FloatSpecials::kUnsigned &&
+           specials != FloatSpecials::kPowersOfTwo;
+  }
+  bool has_negative_zero() const {
+    return has_sign() && specials != FloatSpecials::kNanNegativeZero;
+  }
   // The exponent of the smallest normal number.
   int min_exponent() const {
     return specials == FloatSpecials::kPowersOfTwo ? -bias : 1 - bias;

@@ -70,17 +70,18 @@ inline constexpr int kVariadic = -1;
   X(kCeil, "ceil", 1, kElementwise, (), ()) \
   X(kCholesky, "cholesky", 1, kNumeric, (), (kLower)) \
   X(kClamp, "clamp", 3, kElementwise, (), ()) \
-  X(kCollectiveBroadcast, "collective-broadcast", kVariadic, kCollective, (), (kChannelId, kReplicaGroups)) \
+  X(kCollectiveBroadcast, "collective-broadcast", kVariadic, kCollective, (), (kChannelId, kReplicaGroups, kHasDynamicRoot)) \
   X(kCollectivePermute, "collective-permute", kVariadic, kCollective, (kSourceTargetPairs), (kChannelId)) \
   X(kCollectivePermuteDone, "collective-permute-done", 1, kCollective, (), ()) \
   X(kCollectivePermuteStart, "collective-permute-start", kVariadic, kCollective, (kSourceTargetPairs), (kChannelId)) \
-  X(kCompare, "compare", 2, kElementwise, (kDirection), (kComparisonType)) \
+  X(kCollectiveReduce, "collective-reduce", kVariadic, kCollective, (), (kChannelId, kReplicaGroups, kUseGlobalDeviceIds, kHasDynamicRoot)) \
+  X(kCompare, "compare", 2, kElementwise, (kDirection), (kComparisonType, kComparisonOrder)) \
   X(kComplex, "complex", 2, kElementwise, (), ()) \
   X(kConcatenate, "concatenate", kVariadic, kMovement, (kDimensions), ()) \
   X(kConditional, "conditional", kVariadic, kControl, (), ()) \
   X(kConstant, "constant", 0, kSource, (), ()) \
   X(kConvert, "convert", 1, kElementwise, (), ()) \
-  X(kConvolution, "convolution", 2, kContraction, (kDimLabels), (kWindow, kFeatureGroupCount, kBatchGroupCount, kOperandPrecision, kAlgorithm)) \
+  X(kConvolution, "convolution", kVariadic, kContraction, (kDimLabels), (kWindow, kFeatureGroupCount, kBatchGroupCount, kOperandPrecision, kAlgorithm)) \
   X(kCopy, "copy", 1, kStructure, (), ()) \
   X(kCopyDone, "copy-done", 1, kAsync, (), ()) \
   X(kCopyStart, "copy-start", 1, kAsync, (), ()) \
@@ -91,14 +92,17 @@ inline constexpr int kVariadic = -1;
   X(kDivide, "divide", 2, kElementwise, (), ()) \
   X(kDomain, "domain", 1, kStructure, (), ()) \
   X(kDot, "dot", 2, kContraction, (), (kLhsBatchDims, kLhsContractingDims, kRhsBatchDims, kRhsContractingDims, kOperandPrecision, kAlgorithm)) \
+  X(kDotGeneral, "dot-general", kVariadic, kContraction, (), (kLhsBatchDims, kLhsContractingDims, kRhsBatchDims, kRhsContractingDims, kOperandPrecision, kAlgorithm, kSparsity, kBlockScaling)) \
   X(kDynamicReshape, "dynamic-reshape", kVariadic, kDynamicShape, (), ()) \
   X(kDynamicSlice, "dynamic-slice", kVariadic, kMovement, (kDynamicSliceSizes), ()) \
   X(kDynamicUpdateSlice, "dynamic-update-slice", kVariadic, kMovement, (), ()) \
   X(kErf, "erf", 1, kElementwise, (), ()) \
+  X(kExp2, "exp2", 1, kElementwise, (), ()) \
   X(kExp, "exponential", 1, kElementwise, (), ()) \
   X(kExpm1, "exponential-minus-one", 1, kElementwise, (), ()) \
   X(kFft, "fft", 1, kNumeric, (kFftType, kFftLength), ()) \
   X(kFloor, "floor", 1, kElementwise, (), ()) \
+  X(kFma, "fma", 3, kElementwise, (), ()) \
   X(kFusion, "fusion", kVariadic, kControl, (kFusionKind), ()) \
   X(kGather, "gather", 2, kMovement, (kOffsetDims, kCollapsedSliceDims, kStartIndexMap, kIndexVectorDim, kSliceSizes), (kOperandBatchingDims, kStartIndicesBatchingDims, kIndicesAreSorted)) \
   X(kGetDimensionSize, "get-dimension-size", 1, kDynamicShape, (kDimensions), ()) \
@@ -109,6 +113,7 @@ inline constexpr int kVariadic = -1;
   X(kIsFinite, "is-finite", 1, kElementwise, (), ()) \
   X(kLog, "log", 1, kElementwise, (), ()) \
   X(kLog1p, "log-plus-one", 1, kElementwise, (), ()) \
+  X(kLog2, "log2", 1, kElementwise, (), ()) \
   X(kLogistic, "logistic", 1, kElementwise, (), ()) \
   X(kMap, "map", kVariadic, kControl, (), (kDimensions)) \
   X(kMaximum, "maximum", 2, kElementwise, (), ()) \
@@ -155,6 +160,7 @@ inline constexpr int kVariadic = -1;
   X(kShiftLeft, "shift-left", 2, kElementwise, (), ()) \
   X(kShiftRightArithmetic, "shift-right-arithmetic", 2, kElementwise, (), ()) \
   X(kShiftRightLogical, "shift-right-logical", 2, kElementwise, (), ()) \
+  X(kShuffle, "shuffle", 1, kMovement, (kDimensions, kShuffleMode, kShifts), ()) \
   X(kSign, "sign", 1, kElementwise, (), ()) \
   X(kSin, "sine", 1, kElementwise, (), ()) \
   X(kSinh, "sinh", 1, kElementwise, (), ()) \

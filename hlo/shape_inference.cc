@@ -22,6 +22,7 @@ int CalledCount(Opcode opcode) {
     case kAllReduceStart:
     case kAsyncStart:
     case kCall:
+    case kCollectiveReduce:
     case kFusion:
     case kMap:
     case kReduce:
@@ -61,10 +62,7 @@ absl::Status CheckAgainstOpTable(const Instruction& op,
   }
   if (!TakesOnlyArrays(info.family)) return absl::OkStatus();
   REQUIRE(!operands.empty(), "needs an operand");
-  if (op.opcode == Opcode::kConvolution &&
-      shape_rules::HasAnnotation(op, "sparsity_config")) {
-    return absl::OkStatus();
-  }
+  if (shape_rules::IsPackedConvolution(op)) return absl::OkStatus();
   for (const Shape& operand : operands) {
     REQUIRE(operand.is_array(), "takes arrays, not ", operand.ToString());
   }

@@ -9,6 +9,7 @@
 #include "hlo/io/annotation_text.h"
 #include "interpreter/devices/tiling.h"
 #include "interpreter/dynamic_shapes.h"
+#include "interpreter/elementwise.h"
 #include "interpreter/numeric/linear_algebra.h"
 #include "interpreter/sort.h"
 
@@ -177,6 +178,13 @@ Results SliceToDynamic(const Instruction& /*op*/, Operands in) {
   return Arrays{Resized(in[0], dims)};
 }
 
+Results Gamma(const Instruction& op, Operands in) {
+  const std::optional<Kernel> kernel = Kernel::For(op, {{in[0].type()}});
+  if (!kernel || op.shape.type() != in[0].type()) return std::nullopt;
+  Literal x = in[0];
+  return Arrays{ApplyKernel(*kernel, {&x, 1}, in[0].dims())};
+}
+
 Results Same(const Instruction& /*op*/, Operands in) {
   return Literal::Tuple({in.begin(), in.end()}).Leaves();
 }
@@ -209,6 +217,8 @@ std::map<std::string, Target> MakeTargets() {
         "SPMDShardToFullShape"}) {
     targets[marker] = {kVariadic, Same};
   }
+  for (const auto& [name, function] : kGammaTargets)
+    targets[std::string(name)] = {1, Gamma};
   const std::tuple<const char*, const char*, Target> routines[] = {
       {"potrf", "potrf", {1, Potrf}}, {"trsm", "trsm", {2, Trsm}},
       {"getrf", "getrf", {1, Getrf}}, {"geqrf", "geqrf", {1, Geqrf}},

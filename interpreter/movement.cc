@@ -115,6 +115,18 @@ Literal Reverse(const Literal& x, const Dims& reversed) {
   return Materialize(x.dims(), x, view);
 }
 
+// Element i comes from i + shift, around the end.
+Literal Rotate(Literal x, const Dims& dimensions, const Dims& shifts) {
+  for (size_t k = 0; k < shifts.size() && x.element_count() > 0; ++k) {
+    const int64_t d = dimensions[k];
+    const int64_t size = x.dims()[d];
+    Dims starts(x.dims().size());
+    starts[d] = (shifts[k] % size + size) % size;
+    x = SliceAt(Concatenated({{x, x}}, d), starts, x.dims());
+  }
+  return x;
+}
+
 Literal Pad(const Literal& x, const Literal& value, const Padding& padding,
             const Dims& dims) {
   Literal result = BroadcastTo(dims, value);
@@ -230,6 +242,8 @@ Literal Move(const Instruction& op, std::span<Literal> operands) {
       return Pad(x, operands[1], op.Get(attr::kPadding), dims);
     case Opcode::kReverse:
       return Reverse(x, op.Get(attr::kDimensions));
+    case Opcode::kShuffle:
+      return Rotate(x, op.Get(attr::kDimensions), op.Get(attr::kShifts));
     case Opcode::kSlice:
       return Slice(x, op.Get(attr::kSlice), dims);
     case Opcode::kTranspose:

@@ -26,9 +26,10 @@ std::vector<int> SidesOf(const ScalarProgram& program) {
 std::optional<uint64_t> KeyOf(const Kernel& compare, Lane value) {
   if (!IsFloat(compare.type))
     return IsSigned(compare.type) ? value.bits ^ kSignBit : value.bits;
-  if (!compare.total_order) {
-    if (std::isnan(value.real())) return std::nullopt;
-    value = Lane::Of(value.real() + 0.0);
+  if (compare.order != Order::kTotal) {
+    const bool is_nan = std::isnan(value.real());
+    if (is_nan && compare.order == Order::kPartial) return std::nullopt;
+    value = Lane::Of(is_nan ? NAN : value.real() + 0.0);
   }
   // Negating keeps the low zeros of a narrow float, which then need no sorting.
   const uint64_t magnitude = value.bits & ~kSignBit;

@@ -33,11 +33,13 @@ std::string Lack(const Computation& computation, const Instruction& op) {
     if (std::ranges::count(leaf.dims(), Shape::kUnbounded) > 0)
       return "dynamic sizes without a bound";
   }
-  for (const char* form : {"slice_sizes", "sparsity_config"}) {
+  for (const char* form :
+       {"slice_sizes", "sparsity_config", "block_scaling_config"}) {
     if (FindAnnotation(op.annotations, form) != nullptr)
       return absl::StrCat(name, " with ", form);
   }
   if (op.operands.empty()) return "";
+  if (op.opcode == Opcode::kDotGeneral) return std::string(name);
   const Shape& first = computation.operand(op, 0).shape;
   const bool lacks_type =
       FamilyOf(op.opcode) == OpFamily::kElementwise
@@ -53,6 +55,13 @@ std::string Lack(const Computation& computation, const Instruction& op) {
                       computation.operand(op, 2).shape.dims())) {
     return "ragged-dot whose group sizes do not fit its dimensions";
   }
+  for (const OperandSparsity& sparsity : op.Get(attr::kSparsity)) {
+    if (sparsity.kept > 1) return "sparsity that keeps several of a group";
+  }
+  if (op.Get(attr::kBlockScaling) != BlockScaling() &&
+      !IsFloat(op.shape.type()))
+    return absl::StrCat("block scaling with a result of ",
+                        NameOf(op.shape.type()));
   if (FamilyOf(op.opcode) == OpFamily::kContraction && !DotAlgorithm::Of(op)) {
     return absl::StrCat("dot algorithm ", op.Get(attr::kAlgorithm).word);
   }

@@ -62,6 +62,7 @@ Role RoleOf(const Computation& computation, const Instruction& op) {
     case kDynamicSlice:
     case kIota:
     case kReverse:
+    case kShuffle:
     case kSlice:
       return Role::kFree;
     case kConstant:

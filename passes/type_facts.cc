@@ -7,17 +7,14 @@ namespace {
 
 using enum FloatSpecials;
 
-bool HasNegativeZero(const FloatFormat& format) {
-  return format.specials != kNanNegativeZero && format.specials != kPowersOfTwo;
-}
-
 bool HoldsFloats(const FloatFormat& wide, const FloatFormat& narrow) {
   return wide.mantissa_bits >= narrow.mantissa_bits &&
          wide.MaxFinite() >= narrow.MaxFinite() &&
          wide.MinPositive() <= narrow.MinPositive() &&
          (wide.has_infinity() || !narrow.has_infinity()) &&
          (wide.has_nan() || !narrow.has_nan()) &&
-         (HasNegativeZero(wide) || !HasNegativeZero(narrow));
+         (wide.has_sign() || !narrow.has_sign()) &&
+         (wide.has_negative_zero() || !narrow.has_negative_zero());
 }
 
 bool TellsNansApart(const Instruction& op, const Computation& parent) {
@@ -29,7 +26,7 @@ bool TellsNansApart(const Instruction& op, const Computation& parent) {
       return IsFloat(ComponentType(type)) && op.shape.type() != type;
     }
     case Opcode::kCompare:
-      return op.Get(attr::kComparisonType).word == "TOTALORDER";
+      return OrderOf(op.attributes) == Order::kTotal;
     default:
       return op.opcode == Opcode::kCustomCall;
   }
@@ -54,6 +51,7 @@ bool HoldsEveryValue(ElementType wide, ElementType narrow) {
       (IsComplex(narrow) && !IsComplex(wide)))
     return false;
   if (!IsIntegerOrPred(narrow)) return HoldsFloats(format, FormatOf(narrow));
+  if (IsSigned(narrow) && !format.has_sign()) return false;
   const Integer largest =
       std::max<Integer>(MaxInteger(narrow), -Integer{MinInteger(narrow)});
   return largest <= Integer{1} << format.precision() &&

@@ -27,6 +27,20 @@ def run(hlocheck, tmp_path, backend):
     return on_four_devices
 
 
+def test_only_the_root_gets_a_collective_reduce(run):
+    entry = "r = s32[2] collective-reduce(x), replica_groups={{2,0,1}}, to_apply=sum"
+    assert run(entry) == [[0, 0], [0, 0], [111, 222], [0, 0]]
+
+
+def test_a_dynamic_root_is_a_place_in_the_group(run, backend):
+    entry = """k = s32[1] constant({1})
+        r = s32[2] collective-broadcast(x, k), replica_groups={{0,3},{2,1}}, has_dynamic_root=true"""
+    if "cpu" in backend:
+        assert "has_dynamic_root" in run(entry, status=4)
+    else:
+        assert run(entry) == [[1000, 2000], [10, 20], [10, 20], [1000, 2000]]
+
+
 @pytest.mark.parametrize(
     "attributes, firsts",
     [

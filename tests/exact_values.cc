@@ -13,16 +13,16 @@ namespace {
 
 using enum Opcode;
 
-constexpr Opcode kUnary[] = {kSqrt, kRsqrt, kCbrt,     kExp,   kExpm1,
-                             kLog,  kLog1p, kLogistic, kTanh,  kSin,
-                             kCos,  kTan,   kErf,      kSinh,  kCosh,
-                             kAsin, kAcos,  kAsinh,    kAcosh, kAtanh};
+constexpr Opcode kUnary[] = {kSqrt,  kRsqrt,    kCbrt, kExp,  kExpm1, kLog,
+                             kLog1p, kLogistic, kTanh, kSin,  kCos,   kTan,
+                             kErf,   kSinh,     kCosh, kAsin, kAcos,  kAsinh,
+                             kAcosh, kAtanh,    kExp2, kLog2};
 constexpr Opcode kBinary[] = {kAdd,       kSubtract, kMultiply, kDivide,
                               kRemainder, kPower,    kAtan2};
 constexpr Opcode kOnComplex[] = {
-    kMultiply, kDivide, kPower,    kSqrt, kRsqrt, kExp,   kExpm1,
-    kLog,      kLog1p,  kLogistic, kTanh, kSin,   kCos,   kTan,
-    kSinh,     kCosh,   kAsin,     kAcos, kAsinh, kAcosh, kAtanh};
+    kMultiply, kDivide,   kPower, kSqrt,  kRsqrt, kExp,  kExpm1, kLog,
+    kLog1p,    kLogistic, kTanh,  kSin,   kCos,   kTan,  kSinh,  kCosh,
+    kAsin,     kAcos,     kAsinh, kAcosh, kAtanh, kExp2, kLog2};
 
 // The inverse of a value that is set already, as in 1 / sqrt(x).
 int Invert(mpfr_ptr out) { return mpfr_ui_div(out, 1, out, MPFR_RNDN); }
@@ -36,7 +36,8 @@ int Compute(Opcode opcode, mpfr_ptr out, mpfr_srcptr x, mpfr_srcptr y) {
           {kTanh, mpfr_tanh},   {kSin, mpfr_sin},     {kCos, mpfr_cos},
           {kTan, mpfr_tan},     {kErf, mpfr_erf},     {kSinh, mpfr_sinh},
           {kCosh, mpfr_cosh},   {kAsin, mpfr_asin},   {kAcos, mpfr_acos},
-          {kAsinh, mpfr_asinh}, {kAcosh, mpfr_acosh}, {kAtanh, mpfr_atanh}};
+          {kAsinh, mpfr_asinh}, {kAcosh, mpfr_acosh}, {kAtanh, mpfr_atanh},
+          {kExp2, mpfr_exp2},   {kLog2, mpfr_log2}};
   constexpr std::pair<Opcode,
                       int (*)(mpfr_ptr, mpfr_srcptr, mpfr_srcptr, mpfr_rnd_t)>
       kOfTwo[] = {{kAdd, mpfr_add},        {kSubtract, mpfr_sub},
@@ -74,6 +75,17 @@ void Compute(Opcode opcode, mpc_ptr out, mpc_srcptr z, mpc_srcptr w) {
   if (opcode == kMultiply) mpc_mul(out, z, w, MPC_RNDNN);
   if (opcode == kDivide) mpc_div(out, z, w, MPC_RNDNN);
   if (opcode == kPower) mpc_pow(out, z, w, MPC_RNDNN);
+  if (opcode == kExp2 || opcode == kLog2) {
+    MPFR_DECL_INIT(ln2, 2200);
+    mpfr_const_log2(ln2, MPFR_RNDN);
+    if (opcode == kExp2) {
+      mpc_mul_fr(out, z, ln2, MPC_RNDNN);
+      mpc_exp(out, out, MPC_RNDNN);
+    } else {
+      mpc_log(out, z, MPC_RNDNN);
+      mpc_div_fr(out, out, ln2, MPC_RNDNN);
+    }
+  }
   if (opcode == kExpm1) mpc_sub_ui(out, out, 1, MPC_RNDNN);
   if (opcode == kLog1p) {
     mpc_add_ui(out, z, 1, MPC_RNDNN);

@@ -21,9 +21,9 @@ struct Encoding {
   explicit Encoding(const FloatFormat& f)
       : sign_bit(1U << (f.exponent_bits + f.mantissa_bits)),
         largest(sign_bit - 1 -
-                (f.specials == kIeee         ? 1U << f.mantissa_bits
-                 : f.specials == kNanAllOnes ? 1
-                                             : 0)),
+                (f.specials == kIeee ? 1U << f.mantissa_bits
+                 : f.specials == kNanAllOnes || !f.has_sign() ? 1
+                                                              : 0)),
         to_sign(31 - f.exponent_bits - f.mantissa_bits),
         to_mantissa(23 - f.mantissa_bits),
         rebias((127U - f.bias) << 23) {}
@@ -140,7 +140,11 @@ Value* Encode(Emitter& e, Value* x, ElementType type) {
   } else if (f.specials == kNanNegativeZero) {
     sign = e.CreateSelect(e.CreateIsNull(rounded), rounded, sign);
   }
-  Value* narrow = e.CreateOr(sign, rounded);
+  Value* narrow =
+      f.has_sign()
+          ? e.CreateOr(sign, rounded)
+          : e.CreateSelect(e.CreateFCmpOLT(x, F32(e, x, 0)),
+                           IntegerLike(bits, code.largest + 1), rounded);
   if (f.specials == kFiniteOnly) {
     narrow = e.CreateSelect(is_nan, IntegerLike(bits, code.sign_bit), narrow);
   }

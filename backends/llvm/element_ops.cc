@@ -149,6 +149,12 @@ Value* TotalOrderKey(Emitter& e, Value* x) {
   return e.CreateXor(bits, e.CreateLShr(e.CreateAShr(bits, width - 1), 1));
 }
 
+Value* WeakOrderKey(Emitter& e, Value* x) {
+  return TotalOrderKey(e,
+                       e.CreateSelect(e.CreateFCmpUNO(x, x), FloatLike(x, NAN),
+                                      e.CreateFAdd(x, FloatLike(x, 0))));
+}
+
 Value* FloatOp(Emitter& e, const Instruction& op, Value* a, Value* b) {
   auto number = [&](double x) {
     return llvm::ConstantFP::get(a->getType(), x);
@@ -167,12 +173,13 @@ Value* FloatOp(Emitter& e, const Instruction& op, Value* a, Value* b) {
       return e.CreateMaximum(a, b);
     case kMinimum:
       return e.CreateMinimum(a, b);
-    case kCompare:
-      if (op.Get(attr::kComparisonType).word != "TOTALORDER") {
+    case kCompare: {
+      const Order order = OrderOf(op.attributes);
+      if (order == Order::kPartial)
         return e.CreateFCmp(kOrdered[DirectionOf(op)], a, b);
-      }
-      return e.CreateICmp(kSigned[DirectionOf(op)], TotalOrderKey(e, a),
-                          TotalOrderKey(e, b));
+      const auto key = order == Order::kWeak ? WeakOrderKey : TotalOrderKey;
+      return e.CreateICmp(kSigned[DirectionOf(op)], key(e, a), key(e, b));
+    }
     case kNegate:
       return e.CreateFNeg(a);
     case kAbs:
@@ -352,6 +359,9 @@ Value* EmitElementwise(Emitter& e, const Instruction& op,
   }
   Value* a = as(0, type);
   Value* b = operands.size() == 1 ? a : as(1, type);
+  if (op.opcode == kFma) {
+    return EmitConvert(e, e.CreateFMA(a, b, as(2, type)), type, result);
+  }
   Value* value = IsComplex(type) ? ComplexOp(e, op, type, a, b)
                  : IsFloat(type) ? FloatOp(e, op, a, b)
                                  : IntegerOp(e, op, type, a, b);

@@ -90,15 +90,24 @@ Real Expm1NearZero(Real x) {
 
 double Overflowing(Real x) { return x.is_double() ? 710 : 89; }
 
+// exp(rest) * 2^count. Two factors reach the subnormals and infinity.
+Real ScaledExp(Real rest, Value* count) {
+  Value* half = rest.e->CreateAShr(count, 1);
+  return (Expm1NearZero(rest) + 1) * PowerOfTwo(rest, half) *
+         PowerOfTwo(rest, rest.e->CreateSub(count, half));
+}
+
 Real Exp(Real x) {
-  Emitter& e = *x.e;
   const Reduced r(
       AtLeast(AtMost(x, Overflowing(x)), x.is_double() ? -746 : -104),
       Ln2For(x));
-  // Two factors reach the subnormals and infinity.
-  Value* half = e.CreateAShr(r.count, 1);
-  return (Expm1NearZero(r.rest) + 1) * PowerOfTwo(x, half) *
-         PowerOfTwo(x, e.CreateSub(r.count, half));
+  return ScaledExp(r.rest, r.count);
+}
+
+Real Exp2(Real x) {
+  const double limit = x.is_double() ? 1080 : 155;
+  const Reduced r(AtLeast(AtMost(x, limit), -limit), {1, 0});
+  return ScaledExp(r.rest * std::numbers::ln2, r.count);
 }
 
 Real Expm1(Real x) {
@@ -124,7 +133,7 @@ Real Logistic(Real x) {
 }
 
 // x = 2^k (1 + f), and log(1 + f) is a series in s = f / (2 + f).
-Real Log(Real x) {
+Real Log(Real x, bool base_two = false) {
   Emitter& e = *x.e;
   constexpr int kLift = 64;
   Value* is_tiny = x < (x.is_double() ? 0x1p-1022 : 0x1p-126);
@@ -146,8 +155,10 @@ Real Log(Real x) {
   const Real square = s * s;
   const Real shortfall = s * MulAdd(-square, Polynomial(square, series), f);
   const TwoParts ln2 = Ln2For(x);
-  const Real y = MulAdd(k, x.Number(ln2.high),
-                        f + MulAdd(k, x.Number(ln2.low), -shortfall));
+  const Real y = base_two
+                     ? MulAdd(f - shortfall, x.Number(std::numbers::log2e), k)
+                     : MulAdd(k, x.Number(ln2.high),
+                              f + MulAdd(k, x.Number(ln2.low), -shortfall));
   return Choose(x > 0, Choose(x < INFINITY, y, x),
                 Choose(x.Is(0), x.Number(-INFINITY), x.Number(NAN)));
 }
@@ -233,9 +244,11 @@ Value* EmitFunction(Emitter& e, Opcode opcode, Value* x, Value* y) {
   // clang-format off
   switch (opcode) {
     case kExp: return Exp(a).v;
+    case kExp2: return Exp2(a).v;
     case kExpm1: return Expm1(a).v;
     case kLog: return Log(a).v;
     case kLog1p: return Log1p(a).v;
+    case kLog2: return Log(a, /*base_two=*/true).v;
     case kLogistic: return Logistic(a).v;
     case kTanh: return Tanh(a).v;
     case kCos: return a.is_double() ? libm("cos") : SinOrCosOfFloat(a, true).v;

@@ -64,6 +64,14 @@ class ElementOf {
           from[d] = source()[d] - 1 - index_[d];
         }
         break;
+      case kShuffle:
+        for (size_t k = 0; k < op_.Get(attr::kShifts).size(); ++k) {
+          const int64_t d = op_.Get(attr::kDimensions)[k];
+          const int64_t size = std::max<int64_t>(source()[d], 1);
+          const int64_t shift = op_.Get(attr::kShifts)[k] % size + size;
+          from[d] = e_.Delinearize(index_[d] + shift, {{3, size}})[1];
+        }
+        break;
       case kSlice:
         for (size_t d = 0; d < from.size(); ++d) {
           const SliceDim& bounds = op_.Get(attr::kSlice)[d];

@@ -6,6 +6,7 @@
 
 #include "absl/strings/match.h"
 #include "backends/plan/op_planner.h"
+#include "backends/plan/unpacking.h"
 #include "hlo/builder/library.h"
 #include "hlo/builder/ops.h"
 #include "hlo/status_macros.h"
@@ -181,21 +182,6 @@ Op PlainDot(const Instruction& op, Op lhs, Op rhs) {
   return lhs.builder().Add(std::move(dot), {lhs, rhs});
 }
 
-// In f64, where the product is exact.
-Op Scaled(Op x, Op scale) {
-  Dims blocked;
-  Dims places;
-  for (int64_t d = 0; d < x.rank(); ++d) {
-    const int64_t blocks =
-        scale.shape().element_count() == 1 ? 1 : scale.dims()[d];
-    places.push_back(std::ssize(blocked));
-    blocked.push_back(blocks);
-    blocked.push_back(x.dims()[d] / std::max<int64_t>(blocks, 1));
-  }
-  const Op wide = Reshape(Convert(scale, kF64), Pick(blocked, places));
-  return Convert(x, kF64) * Reshape(Broadcast(wide, blocked, places), x.dims());
-}
-
 // A dot for each group, of which only that group's part counts.
 Ops RaggedDot(Builder& b, const Instruction& op, const Ops& in) {
   const DotSide lhs(op, 0, in[0].rank());
@@ -326,10 +312,10 @@ absl::StatusOr<PlannedArrays> PlanContraction(StepWriter& steps,
       return RaggedDot(b, wide, in);
     });
   }
-  if (op.opcode == kScaledDot) {
+  if (op.opcode == kScaledDot || op.opcode == kDotGeneral) {
     return steps.Expand(std::move(operands), [&](Builder&, const Ops& in) {
-      const Op lhs = Scaled(in[0], in[2]);
-      return Ops{PlainDot(op, lhs, Scaled(in[1], in[3]))};
+      const Op lhs = UnpackedFactor(op, in, 0);
+      return Ops{PlainDot(op, lhs, UnpackedFactor(op, in, 1))};
     });
   }
   wide.shape = Shape(Widen(steps, op, operands), op.shape.dims());

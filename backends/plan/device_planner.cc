@@ -262,6 +262,8 @@ absl::StatusOr<PlannedArrays> DevicePlanner::Collective(
   PlannedArrays results;
   std::vector<Sources> single;
   ASSIGN_OR_RETURN(const std::vector<Dims> groups, GroupsOf(op));
+  if (op.Get(attr::kHasDynamicRoot))
+    return absl::UnimplementedError("a collective with has_dynamic_root");
   if (op.opcode == kCollectivePermute || op.opcode == kCollectivePermuteStart) {
     if (FindAnnotation(op.annotations, "slice_sizes") != nullptr)
       return absl::UnimplementedError("collective-permute with slice_sizes");
@@ -279,11 +281,17 @@ absl::StatusOr<PlannedArrays> DevicePlanner::Collective(
   }
 
   Dims sizes;
-  for (const Dims& group : groups) sizes.push_back(std::ssize(group));
+  for (const Dims& group : groups) {
+    // All but the root get zeros, as if from a group of none.
+    const bool gets_zeros = op.opcode == kCollectiveReduce && !group.empty() &&
+                            group[0] != std::ssize(sizes);
+    sizes.push_back(gets_zeros ? 0 : std::ssize(group));
+  }
   const std::set<int64_t> distinct(sizes.begin(), sizes.end());
-  if (distinct.contains(0)) return Misfit(op, "has a device in no group");
-  if (distinct.size() > 1 && op.opcode != kAllReduce &&
-      op.opcode != kAllReduceStart) {
+  if (distinct.contains(0) && op.opcode != kCollectiveReduce)
+    return Misfit(op, "has a device in no group");
+  if (distinct.size() > 1 && op.opcode != kCollectiveReduce &&
+      op.opcode != kAllReduce && op.opcode != kAllReduceStart) {
     return Misfit(op, "has groups of different sizes");
   }
   if (op.opcode == kRaggedAllToAll) return ShareRagged(op, operands, groups);
@@ -295,7 +303,9 @@ absl::StatusOr<PlannedArrays> DevicePlanner::Collective(
   for (const PlannedArray& x : operands) {
     PlannedArrays choices = {steps_.DeviceId()};
     for (int64_t size : distinct) {
-      ASSIGN_OR_RETURN(choices.emplace_back(), Share(op, x, groups, size));
+      ASSIGN_OR_RETURN(
+          choices.emplace_back(),
+          size == 0 ? steps_.Zeros(x.shape) : Share(op, x, groups, size));
     }
     ASSIGN_OR_RETURN(
         choices, steps_.Expand(choices, [&](Builder& b, const Ops& in) -> Ops {

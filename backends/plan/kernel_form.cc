@@ -64,9 +64,9 @@ bool UpdatesOwnParameters(const Computation& body, const Instruction& root,
 
 double WorkPerElement(const Computation& computation) {
   constexpr double kWorkOfFunction = 10;
-  constexpr Opcode kFunctions[] = {kAtan2, kCos, kErf,   kExp,
-                                   kExpm1, kLog, kLog1p, kLogistic,
-                                   kPower, kSin, kTan,   kTanh};
+  constexpr Opcode kFunctions[] = {kAtan2, kCos,   kErf,      kExp,   kExpm1,
+                                   kLog,   kLog1p, kLogistic, kPower, kSin,
+                                   kTan,   kTanh,  kExp2,     kLog2};
   double work = 0;
   for (const Instruction& op : computation.instructions()) {
     if (op.opcode == kParameter || op.opcode == kConstant) continue;

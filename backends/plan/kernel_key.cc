@@ -26,6 +26,11 @@ class KeyWriter {
   }
 
   template <typename T>
+  void Add(const std::array<T, 2>& pair) {
+    Write(pair[0], pair[1]);
+  }
+
+  template <typename T>
   void Add(const std::vector<T>& list) {
     Add(list.size());
     for (const T& item : list) Add(item);
@@ -50,6 +55,14 @@ class KeyWriter {
     Write(d.input_batch, d.input_feature, d.input_spatial,
           d.kernel_input_feature, d.kernel_output_feature, d.kernel_spatial,
           d.output_batch, d.output_feature, d.output_spatial);
+  }
+
+  void Add(const OperandScaling& x) {
+    Write(x.scales, x.zero_points, x.strides, x.steps, x.block_sizes);
+  }
+
+  void Add(const OperandSparsity& x) {
+    Write(x.kept, x.group, x.dimension, x.stride, x.slots);
   }
 
   void Add(const Shape& shape) {

@@ -142,7 +142,7 @@ absl::StatusOr<PlannedArrays> PlanTopK(StepWriter& steps, PlannedArray x,
     order.Parameter(Shape(positions.type()));
     const ComputationPtr less = order.BuildForParent(
         Compare(first, second, largest ? Direction::kGt : Direction::kLt,
-                IsFloat(first.type())));
+                IsFloat(first.type()) ? Order::kTotal : Order::kPartial));
     Ops sorted = Untuple(Sort({in[0], Iota(b, positions, last)}, less, last,
                               /*is_stable=*/true));
     SliceBounds bounds;

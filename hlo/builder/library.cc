@@ -44,9 +44,7 @@ Op MinFinite(Builder& b, ElementType type) {
   if (!IsFloat(type)) return IntegerScalar(b, type, MinInteger(type));
   const FloatFormat& format = FormatOf(type);
   return Scalar(b, type,
-                format.specials == FloatSpecials::kPowersOfTwo
-                    ? format.MinPositive()
-                    : -format.MaxFinite());
+                format.has_sign() ? -format.MaxFinite() : format.Decode(0));
 }
 
 Op MaxFinite(Builder& b, ElementType type) {

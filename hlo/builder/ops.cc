@@ -43,9 +43,9 @@ Op Elementwise(Opcode opcode, Ops operands) {
   return Add({.opcode = opcode}, BroadcastScalars(std::move(operands)));
 }
 
-Op Compare(Op a, Op b, Direction direction, bool total_order) {
+Op Compare(Op a, Op b, Direction direction, Order order) {
   Instruction op = With(Opcode::kCompare, attr::kDirection, direction);
-  if (total_order) op.attributes.Set(attr::kComparisonType, {"TOTALORDER"});
+  SetOrder(order, op.attributes);
   return Add(std::move(op), BroadcastScalars({a, b}));
 }
 

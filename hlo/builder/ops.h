@@ -15,7 +15,7 @@ namespace hlocheck {
 
 // Elementwise. A scalar operand is broadcast to the others' size.
 Op Elementwise(Opcode opcode, Ops operands);
-Op Compare(Op a, Op b, Direction direction, bool total_order = false);
+Op Compare(Op a, Op b, Direction direction, Order order = Order::kPartial);
 inline Op Select(Op predicate, Op on_true, Op on_false) {
   return Elementwise(Opcode::kSelect, {predicate, on_true, on_false});
 }

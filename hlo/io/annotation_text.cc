@@ -5,13 +5,14 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "hlo/io/known_words.h"
+#include "hlo/io/proto/fields.h"
 #include "hlo/io/value_text.h"
 
 namespace hlocheck {
 namespace {
 
-// Any other name is a mistake, and ignoring it could change what the module
-// means.
+// Ignoring any other name could change what the module means.
 constexpr std::string_view kAnnotations[] = {"api_version",
                                              "async_execution_thread",
                                              "backend_config",
@@ -20,7 +21,6 @@ constexpr std::string_view kAnnotations[] = {"api_version",
                                              "cross_program_prefetch_index",
                                              "domain",
                                              "frontend_attributes",
-                                             "has_dynamic_root",
                                              "infeed_config",
                                              "inferred_dimension",
                                              "is_composite",
@@ -36,6 +36,23 @@ constexpr std::string_view kAnnotations[] = {"api_version",
                                              "schedule",
                                              "sharding",
                                              "statistics"};
+
+// On the HloModule line, and after a computation.
+constexpr std::string_view kOuterAnnotations[] = {
+    "alias_passthrough_params",
+    "allow_spmd_sharding_propagation_to_output",
+    "allow_spmd_sharding_propagation_to_parameters",
+    "backend_config",
+    "buffer_donor",
+    "debug_attributes",
+    "entry_computation_layout",
+    "execution_thread",
+    "frontend_attributes",
+    "input_output_alias",
+    "is_scheduled",
+    "num_partitions",
+    "origin_recovery_table",
+    "replica_count"};
 
 }  // namespace
 
@@ -70,7 +87,7 @@ bool IsAnnotation(Opcode opcode, std::string_view name) {
     case Opcode::kCollectivePermuteStart:
       return name == "slice_sizes";
     case Opcode::kConvolution:
-      return name == "sparsity_config";
+      return name == "sparsity_config" || name == "block_scaling_config";
     case Opcode::kTopK:
       return name == "is_stable";
     case Opcode::kCustomCall:  // Only the target knows what these mean.
@@ -83,6 +100,13 @@ bool IsAnnotation(Opcode opcode, std::string_view name) {
 }
 
 std::string ReadAnnotationText(Scanner& in, std::string_view name) {
+  RequireKnownWord(in, name);
+  if (name == "result_accuracy") {
+    const size_t start = in.offset();
+    pb::Instruction unused;
+    ReadField(in, Opcode::kExp, name, unused);
+    in.Rewind(start);
+  }
   std::string text(in.Balanced());
   // In literal=s32[2] {1, 2} the value follows the shape; a tuple holds both.
   if (name == "literal" && !text.starts_with("(")) {
@@ -97,6 +121,16 @@ Annotations ReadAnnotations(Scanner& in) {
     const std::string_view name = in.Word();
     in.Expect("=");
     annotations.emplace_back(name, ReadAnnotationText(in, name));
+  }
+  return annotations;
+}
+
+Annotations ReadOuterAnnotations(Scanner& in, std::string_view owner) {
+  const size_t start = in.offset();
+  Annotations annotations = ReadAnnotations(in);
+  for (const auto& [name, text] : annotations) {
+    if (std::ranges::count(kOuterAnnotations, name) == 0)
+      in.LackAt(start, absl::StrCat("the attribute '", name, "' of ", owner));
   }
   return annotations;
 }

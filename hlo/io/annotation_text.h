@@ -29,6 +29,8 @@ std::string ReadAnnotationText(Scanner& in, std::string_view name);
 
 // ", a=1, b={2}"
 Annotations ReadAnnotations(Scanner& in);
+// The same for "a module" or "a computation", whose names must be known.
+Annotations ReadOuterAnnotations(Scanner& in, std::string_view owner);
 std::string PrintAnnotations(const Annotations& annotations);
 
 // {name=value name=value}, with or without commas. `read_value` reads each.

@@ -9,6 +9,8 @@
 #include "hlo/io/annotation_text.h"
 #include "hlo/io/groups_text.h"
 #include "hlo/io/joined_text.h"
+#include "hlo/io/known_words.h"
+#include "hlo/io/packing_text.h"
 #include "hlo/io/value_text.h"
 
 namespace hlocheck {
@@ -72,9 +74,13 @@ void Read(Scanner& in, std::string& value) { value = in.QuotedString(); }
 void Read(Scanner& in, Dims& value) { value = ReadDims(in); }
 void Read(Scanner& in, Keyword& value) { value.word = in.Word(); }
 void Read(Scanner& in, Keywords& value) {
-  in.List("{", "}",
-          [&] { value.push_back({absl::AsciiStrToLower(in.Word())}); });
+  in.List("{", "}", [&] {
+    RequireKnownWord(in, NameOf(AttributeId::kOperandPrecision));
+    value.push_back({absl::AsciiStrToLower(in.Word())});
+  });
 }
+void Read(Scanner& in, BlockScaling& value) { value = ReadBlockScaling(in); }
+void Read(Scanner& in, Sparsity& value) { value = ReadSparsity(in); }
 void Read(Scanner& in, Groups& value) { value = ReadGroups(in); }
 
 void Read(Scanner& in, Direction& value) {
@@ -94,11 +100,11 @@ void Read(Scanner& in, Window& window) {
     const std::string_view name = in.Word();
     const auto* field = std::ranges::find(
         kWindowFields, name, [](const auto& f) { return f.first; });
+    in.Expect("=");
     if (field == std::end(kWindowFields) && name != "pad" &&
         name != "rhs_reversal") {
-      in.FailAt(start, absl::StrCat("a window has no field '", name, "'"));
+      in.LackAt(start, absl::StrCat("the field '", name, "' of a window"));
     }
-    in.Expect("=");
     const size_t numbers = name == "pad" ? 2 : 1;
     const Groups rows = ReadPerDimension(in, numbers, numbers);
     if (!window.empty() && window.size() != rows.size()) {
@@ -159,6 +165,10 @@ std::string Print(Direction value) {
   return std::string(kDirections[static_cast<int>(value)]);
 }
 std::string Print(const Keyword& value) { return value.word; }
+std::string Print(const BlockScaling& value) {
+  return PrintBlockScaling(value);
+}
+std::string Print(const Sparsity& value) { return PrintSparsity(value); }
 std::string Print(const SliceDim& d) {
   return absl::StrCat("[", d.start, ":", d.limit,
                       d.stride == 1 ? "" : absl::StrCat(":", d.stride), "]");
@@ -228,11 +238,23 @@ std::string Print(const ConvolutionDims& d) {
 
 AttributeValue ReadAttribute(Scanner& in, AttributeId id) {
   AttributeValue value = DefaultValue(id);
+  if (std::holds_alternative<Keyword>(value) || id == AttributeId::kDirection)
+    RequireKnownWord(in, NameOf(id));
   std::visit([&](auto& alternative) { Read(in, alternative); }, value);
   if (id == AttributeId::kAlgorithm || id == AttributeId::kDistribution) {
     absl::AsciiStrToLower(&std::get<Keyword>(value).word);
   }
   return value;
+}
+
+void RespellOrder(ElementType compared, Attributes& compare) {
+  const std::string& word = compare.Get(attr::kComparisonOrder).word;
+  const bool is_inexact = IsFloat(ComponentType(compared));
+  if (word == (is_inexact ? "PARTIAL" : "TOTAL")) {
+    compare.Erase(AttributeId::kComparisonOrder);
+  } else if (word == "TOTAL") {
+    SetOrder(Order::kTotal, compare);
+  }
 }
 
 std::string PrintAttribute(const AttributeValue& value) {

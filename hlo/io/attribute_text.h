@@ -11,6 +11,8 @@
 namespace hlocheck {
 
 AttributeValue ReadAttribute(Scanner& in, AttributeId id);
+// After reading a `compare`: leaves `order` only where `type` cannot say it.
+void RespellOrder(ElementType compared, Attributes& compare);
 std::string PrintAttribute(const AttributeValue& value);
 
 }  // namespace hlocheck

@@ -45,6 +45,9 @@ struct Body {
   std::vector<Instruction> instructions;
   absl::flat_hash_map<std::string_view, InstructionId> ids;
   std::map<InstructionId, Instruction> wrapped;  // By their async-start.
+  // Those written as "%tuple#1".
+  absl::flat_hash_map<std::pair<InstructionId, int64_t>, InstructionId>
+      elements{};
   bool is_lone_instruction = false;
 };
 
@@ -67,7 +70,7 @@ class Parser {
     if (in_.AcceptWord("HloModule")) {
       module.name = in_.Name();
       in_.Accept(":");
-      module.annotations = ReadAnnotations(in_);
+      module.annotations = ReadOuterAnnotations(in_, "a module");
     }
     if (in_.PeekWord() == "FileNames") {
       module.stack_frames = std::make_shared<StackFrames>(ReadStackFrames(in_));
@@ -181,7 +184,8 @@ class Parser {
       body.ids[instruction] = id;
       if (is_root) root = id;
     } while (in_.ok() && !in_.Accept("}"));
-    Annotations annotations = is_inline ? Annotations() : ReadAnnotations(in_);
+    Annotations annotations =
+        is_inline ? Annotations() : ReadOuterAnnotations(in_, "a computation");
     const InstructionId last = std::ssize(body.instructions) - 1;
     return Finish(std::move(name), std::move(body), root.value_or(last),
                   std::move(annotations));
@@ -191,10 +195,18 @@ class Parser {
     int64_t suffix = 0;
     for (Instruction& instruction : body.instructions) {
       if (!instruction.name.empty()) continue;
-      do {
+      // The same in each dump of a module, and like no name that XLA makes.
+      if (instruction.opcode == Opcode::kGetTupleElement) {
+        if (!instruction.operands.empty()) {
+          instruction.name =
+              absl::StrCat(body.instructions[instruction.operands[0]].name,
+                           ".element-", instruction.Get(attr::kIndex));
+        }
+      }
+      while (instruction.name.empty() || body.ids.contains(instruction.name)) {
         instruction.name =
             absl::StrCat(NameOf(instruction.opcode), ".", ++suffix);
-      } while (body.ids.contains(instruction.name));
+      }
     }
   }
 
@@ -252,6 +264,10 @@ class Parser {
                                      " lacks one of its computations"));
     }
     if (!in_.ok()) return 0;
+    if (inner.opcode == Opcode::kCompare && !op.operands.empty()) {
+      RespellOrder(body.instructions[op.operands[0]].shape.type(),
+                   (wrapped ? inner : op).attributes);
+    }
 
     in_.Check(start, in_.budget().SpendOnInstruction(op, body.instructions));
     if (in_.ok() && (!has_shape || ShapeIsImplied(op.opcode))) {
@@ -301,7 +317,8 @@ class Parser {
       op.opcode = form->async;
       if (op.opcode == Opcode::kAsyncStart) return form->wrapped;
     } else {
-      in_.FailAt(start, absl::StrCat("unknown opcode '", word, "'"));
+      in_.Expect("(");
+      in_.LackAt(start, absl::StrCat("the opcode '", word, "'"));
     }
     return std::nullopt;
   }
@@ -335,7 +352,8 @@ class Parser {
     }
     in_.Rewind(is_nested ? start : name_start);
     if (is_nested) return ReadInstruction(body, "", start);
-    const InstructionId id = ReadReference(body);
+    InstructionId id = ReadReference(body);
+    while (in_.Accept("#")) id = ReadElementOf(id, body, start);
     if (in_.ok() && stated &&
         !Compatible(*stated, body.instructions[id].shape)) {
       in_.FailAt(start, absl::StrCat("%", body.instructions[id].name, " is ",
@@ -343,6 +361,26 @@ class Parser {
                                      ", not ", stated->ToString()));
     }
     return id;
+  }
+
+  // "%tuple#1" stands for a get-tuple-element.
+  InstructionId ReadElementOf(InstructionId tuple, Body& body, size_t start) {
+    const int64_t index = in_.Integer();
+    if (!in_.ok()) return 0;
+    const auto [known, is_new] =
+        body.elements.try_emplace({tuple, index}, body.instructions.size());
+    if (!is_new) return known->second;
+    const TextPosition position = in_.PositionOf(start);
+    Instruction op{.opcode = Opcode::kGetTupleElement,
+                   .operands = {tuple},
+                   .line = position.line,
+                   .column = position.column};
+    op.attributes.Set(attr::kIndex, index);
+    Infer(op, body, start);
+    in_.Check(start, in_.budget().Spend(sizeof(Instruction)));
+    in_.Check(start, in_.budget().SpendOnShape(op.shape));
+    body.instructions.push_back(std::move(op));
+    return known->second;
   }
 
   InstructionId ReadReference(const Body& body) {
@@ -405,8 +443,8 @@ class Parser {
         op.annotations.emplace_back(name, text);
       }
     } else {
-      in_.FailAt(start, absl::StrCat(NameOf(inner.opcode),
-                                     " has no attribute '", name, "'"));
+      in_.LackAt(start, absl::StrCat("the attribute '", name, "' of ",
+                                     NameOf(inner.opcode)));
     }
   }
 

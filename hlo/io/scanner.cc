@@ -55,6 +55,12 @@ void Scanner::FailAt(size_t offset, std::string_view message) {
   end_ = next_ = text_.size();
 }
 
+void Scanner::LackAt(size_t offset, std::string_view what) {
+  if (!ok()) return;
+  FailAt(offset, absl::StrCat("hlocheck does not know ", what));
+  status_ = absl::UnimplementedError(status_.message());
+}
+
 void Scanner::FailExpecting(std::string_view what) {
   if (AtEnd()) {
     FailAt(end_, absl::StrCat("expected ", what, ", but the text ends"));

@@ -38,6 +38,8 @@ class Scanner {
   const absl::Status& status() const { return status_; }
   void Fail(std::string_view message) { FailAt(offset(), message); }
   void FailAt(size_t offset, std::string_view message);
+  // Fails as Unimplemented: the text may be right for a later XLA.
+  void LackAt(size_t offset, std::string_view what);
   // Fails unless `status` is OK.
   void Check(size_t offset, const absl::Status& status);
   // Fails with "expected `what`, found ...".

@@ -74,11 +74,13 @@ TEST(TextTest, AnErrorShowsItsPlace) {
 
 TEST(TextTest, AnErrorNamesItsCause) {
   const std::pair<std::string_view, std::string_view> cases[] = {
-      {"x = f33[] parameter(0)", "2:5: expected an element type, found 'f33'"},
-      {"x = f32[] plus()", "2:11: unknown opcode 'plus'"},
+      {"x = f33[] parameter(0)",
+       "2:5: hlocheck does not know the element type 'f33'"},
+      {"x = f32[] plus()", "2:11: hlocheck does not know the opcode 'plus'"},
       {"x = f32[-1] parameter(0)", "2:5: a size cannot be negative"},
       {"x = f32[2]{1} parameter(0)", "2:5: layout {1} is out of range"},
-      {"x = f32[] parameter(0), k=1", "2:25: parameter has no attribute 'k'"},
+      {"x = f32[] parameter(0), k=1",
+       "2:25: hlocheck does not know the attribute 'k' of parameter"},
       {"x = s8[] constant(128)", "2:19: '128' is no s8 value"},
       {"x = f16[] constant(1e9)", "2:20: 1e9 is out of range for f16"},
       {"x = s8[2] constant({1})", "2:20: dimension 0 of s8[2] has 2 elements"},

@@ -24,9 +24,9 @@ bool AreDistinctDevices(Dims ids) {
 
 absl::Status CheckGroups(const Instruction& op) {
   const Groups& groups = op.Get(attr::kReplicaGroups);
-  const bool may_be_uneven = op.opcode == kAllReduce ||
-                             op.opcode == kAllReduceStart ||
-                             op.opcode == kCollectiveBroadcast;
+  const bool may_be_uneven =
+      op.opcode == kAllReduce || op.opcode == kAllReduceStart ||
+      op.opcode == kCollectiveBroadcast || op.opcode == kCollectiveReduce;
   Dims members;
   for (const Dims& group : groups) {
     REQUIRE(!group.empty(), "replica_groups cannot be empty");
@@ -192,6 +192,13 @@ Result Collective(const Instruction& op, Operands operands) {
   }
   REQUIRE(!operands.empty(), "needs an operand");
   std::vector<Shape> same(operands.begin(), operands.end());
+  if (op.Get(attr::kHasDynamicRoot)) {
+    same.pop_back();
+    REQUIRE(
+        !same.empty() && Compatible(operands.back(), Shape(ElementType::kS32,
+                                                           {std::ssize(same)})),
+        "with has_dynamic_root, the last operand has an s32 for each other");
+  }
   switch (op.opcode) {
     case kAllGather:
     case kReduceScatter:

@@ -124,11 +124,20 @@ absl::StatusOr<Dims> ConvolutionResultDims(const Instruction& op,
 
 }  // namespace
 
+bool IsPackedConvolution(const Instruction& op) {
+  return op.opcode == Opcode::kConvolution &&
+         (HasAnnotation(op, "sparsity_config") ||
+          HasAnnotation(op, "block_scaling_config"));
+}
+
 Result Contraction(const Instruction& op, Operands operands) {
-  // A sparse operand is a tuple in a packing that only its backend knows.
-  if (op.opcode == Opcode::kConvolution &&
-      HasAnnotation(op, "sparsity_config")) {
-    return DeclaredArray(op);
+  if (IsPackedConvolution(op)) return DeclaredArray(op);
+  REQUIRE(op.opcode != Opcode::kConvolution || operands.size() == 2,
+          "takes 2 operands, not ", operands.size());
+  std::vector<Shape> dense;
+  if (op.opcode == Opcode::kDotGeneral) {
+    ASSIGN_OR_RETURN(dense, DenseFactors(op, operands));
+    operands = dense;
   }
   if (op.opcode == Opcode::kScaledDot) RETURN_IF_ERROR(CheckScales(operands));
   for (const Keyword& precision : op.Get(attr::kOperandPrecision)) {

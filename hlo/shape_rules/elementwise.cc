@@ -13,6 +13,7 @@ bool AcceptsType(Opcode opcode, ElementType type) {
     case kCeil:
     case kErf:
     case kFloor:
+    case kFma:
     case kIsFinite:
     case kReducePrecision:
     case kRoundNearestAfz:
@@ -26,10 +27,12 @@ bool AcceptsType(Opcode opcode, ElementType type) {
     case kCos:
     case kCosh:
     case kExp:
+    case kExp2:
     case kExpm1:
     case kImag:
     case kLog:
     case kLog1p:
+    case kLog2:
     case kLogistic:
     case kReal:
     case kRsqrt:
@@ -76,6 +79,9 @@ absl::Status CheckComparisonType(const Instruction& op, ElementType type) {
   REQUIRE(word.empty() || word == natural ||
               (word == "TOTALORDER" && IsFloat(type)),
           "cannot compare ", NameOf(type), " as type=", word);
+  const std::string& order = op.Get(attr::kComparisonOrder).word;
+  REQUIRE(order.empty() || (order == "WEAK" && word.empty() && IsFloat(type)),
+          "cannot compare ", NameOf(type), " in order=", order);
   return absl::OkStatus();
 }
 

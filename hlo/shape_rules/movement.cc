@@ -161,6 +161,11 @@ Result Movement(const Instruction& op, Operands operands) {
       return Pad(op, operand, operands[1]);
     case Opcode::kReshape:
       return Reshape(op, operand);
+    case Opcode::kShuffle:
+      RETURN_IF_ERROR(CheckKeyword(op, attr::kShuffleMode, {"rotate"}));
+      REQUIRE(op.Get(attr::kShifts).size() == op.Get(attr::kDimensions).size(),
+              "needs a shift for each of its dimensions");
+      [[fallthrough]];
     case Opcode::kReverse:
       RETURN_IF_ERROR(
           CheckDims("dimensions", op.Get(attr::kDimensions), operand.rank()));

@@ -49,6 +49,11 @@ std::vector<Shape> ScalarsOf(Operands shapes);
 bool SameTypeIgnoringPrecision(ElementType a, ElementType b);
 
 bool HasAnnotation(const Instruction& op, std::string_view name);
+// Its operands are sparse or scaled, in a way that only its backend knows.
+bool IsPackedConvolution(const Instruction& op);
+// The dense shapes of the two factors of a dot-general.
+absl::StatusOr<std::vector<Shape>> DenseFactors(const Instruction& op,
+                                                Operands operands);
 // The keyword is absent or one of `words`.
 absl::Status CheckKeyword(const Instruction& op, AttributeKey<Keyword> key,
                           std::initializer_list<std::string_view> words);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "interpreter/arithmetic/exact_sum.h"
 #include "interpreter/arithmetic/multiprecision.h"
@@ -43,6 +44,10 @@ Wide EvaluateWithLibrary(Opcode opcode, Wide z, Wide w) {
       return z / w;
     case kExp:
       return std::exp(z);
+    case kExp2:
+      return std::exp(z * std::numbers::ln2_v<long double>);
+    case kLog2:
+      return std::log(z) / std::numbers::ln2_v<long double>;
     case kExpm1:
       return std::exp(z) - 1.0L;
     case kLog:
@@ -90,6 +95,7 @@ bool NeedsLibrary(Opcode opcode, Complex z, Complex w) {
       return std::fabs(z.imag()) > kHugeExponent;
     case kCosh:
     case kExp:
+    case kExp2:
     case kExpm1:
     case kLogistic:
     case kSinh:
@@ -136,6 +142,19 @@ int Log(mpc_ptr out, mpc_srcptr z, int precision) {
   return MPC_INEX(real, imaginary);
 }
 
+int Log2(mpc_ptr out, mpc_srcptr z, int precision) {
+  BigFloat t(precision);
+  BigFloat ln2(precision);
+  mpc_norm(t.get(), z, MPFR_RNDN);
+  const int real = mpfr_log2(mpc_realref(out), t.get(), MPFR_RNDZ);
+  mpfr_div_2ui(mpc_realref(out), mpc_realref(out), 1, MPFR_RNDZ);
+  mpc_arg(t.get(), z, MPFR_RNDN);
+  mpfr_const_log2(ln2.get(), MPFR_RNDN);
+  const int imaginary =
+      mpfr_div(mpc_imagref(out), t.get(), ln2.get(), MPFR_RNDZ);
+  return MPC_INEX(real, imaginary);
+}
+
 // mpc_ui_div of MPC 1.4 leaks memory.
 int Reciprocal(mpc_ptr out, mpc_srcptr z) {
   const int ternary = mpc_div(out, BigComplex(2, 1).get(), z, MPC_RNDZZ);
@@ -156,6 +175,10 @@ int Compose(Opcode opcode, mpc_ptr out, mpc_srcptr z, mpc_srcptr w,
       return mpc_sub_ui(out, t, 1, MPC_RNDZZ);
     case kLog:
       return Log(out, z, precision);
+    case kExp2:
+      return mpc_pow(out, BigComplex(2, 2).get(), z, MPC_RNDZZ);
+    case kLog2:
+      return Log2(out, z, precision);
     case kLog1p:
       mpc_add_ui(t, z, 1, MPC_RNDNN);
       return Log(out, t, precision);
@@ -199,8 +222,9 @@ double SumOfProducts(const FloatFormat& format, double a, double b, double c,
 }  // namespace
 
 bool IsComplexFunction(Opcode opcode) {
-  constexpr Opcode kOthers[] = {kAtan2,    kDivide,   kExpm1, kLog,   kLog1p,
-                                kLogistic, kMultiply, kPower, kRsqrt, kSign};
+  constexpr Opcode kOthers[] = {kAtan2,    kDivide, kExp2,  kExpm1,
+                                kLog,      kLog1p,  kLog2,  kLogistic,
+                                kMultiply, kPower,  kRsqrt, kSign};
   return DirectFunction(opcode) != nullptr ||
          std::ranges::count(kOthers, opcode) > 0;
 }

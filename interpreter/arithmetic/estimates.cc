@@ -101,6 +101,9 @@ void EstimateQuickly(Opcode opcode, const Lane* x, Lane* out, int64_t count) {
       }>(x, out, count);
     case Opcode::kLog:
       return Map<Log>(x, out, count);
+    case Opcode::kLog2:
+      return Map<[](double v) { return Log(v) * std::numbers::log2e; }>(x, out,
+                                                                        count);
     case Opcode::kRsqrt:
       return Map<[](double v) { return 1 / std::sqrt(v); }>(x, out, count);
     default:

@@ -7,6 +7,7 @@
 
 #include "interpreter/arithmetic/functions.h"
 #include "interpreter/arithmetic/kernel_families.h"
+#include "interpreter/arithmetic/rounding.h"
 
 namespace hlocheck {
 namespace {
@@ -74,6 +75,41 @@ void Function(const Kernel& kernel, const Lane* const* in, Lane* out,
                    count);
 }
 
+void Gamma(const Kernel& kernel, const Lane* const* in, Lane* out,
+           int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    out[i] = Lane::Of(
+        EvaluateGamma(*kernel.gamma, FormatOf(kernel.type), in[0][i].real()));
+  }
+}
+
+// The product of narrow floats is exact in a double. Their sum is rounded to
+// odd, so that only the second rounding shows.
+double NarrowFma(double a, double b, double c) {
+  const TwoSum sum(a * b, c);
+  const bool is_inexact = std::isfinite(sum.sum) && sum.error != 0;
+  const bool is_beyond = is_inexact && (sum.error < 0) != (sum.sum < 0);
+  return Lane{(Lane::Of(sum.sum).bits - (is_beyond ? 1 : 0)) |
+              (is_inexact ? 1 : 0)}
+      .real();
+}
+
+void Fma(const Kernel& kernel, const Lane* const* in, Lane* out,
+         int64_t count) {
+  const Lane* a = in[0];
+  const Lane* b = in[1];
+  const Lane* c = in[2];
+  if (kernel.type == ElementType::kF64) {
+    return ForEachLane(count, [=](int64_t i) {
+      out[i] = Lane::Of(std::fma(a[i].real(), b[i].real(), c[i].real()));
+    });
+  }
+  ForEachLane(count, [=](int64_t i) {
+    out[i] = Lane::Of(NarrowFma(a[i].real(), b[i].real(), c[i].real()));
+  });
+  NarrowLanes(kernel.type, out, count);
+}
+
 // Rounds in the operand's own encoding, then flushes what the smaller exponent
 // cannot hold as a normal number.
 double ReducePrecisionOf(const Kernel& kernel, double x) {
@@ -126,9 +162,15 @@ Kernel::Loop FloatLoop(const Kernel& kernel) {
     case kClamp:
       return Clamp;
     case kCompare:
-      return kernel.total_order ? CompareLoop<TotalOrderKey>(kernel.direction)
-                                : CompareLoop<[](Lane x) { return x.real(); }>(
-                                      kernel.direction);
+      if (kernel.order == Order::kPartial)
+        return CompareLoop<[](Lane x) { return x.real(); }>(kernel.direction);
+      return kernel.order == Order::kWeak
+                 ? CompareLoop<WeakOrderKey>(kernel.direction)
+                 : CompareLoop<TotalOrderKey>(kernel.direction);
+    case kFma:
+      return Fma;
+    case kCustomCall:
+      return Gamma;
     case kAbs:
       return Unary<[](double x) { return std::fabs(x); }>;
     case kNegate:

@@ -97,6 +97,8 @@ constexpr Function kFunctions[] = {
     FUNCTION(kCos, std::cos(x), Unary<mpfr_cos>),
     FUNCTION(kCosh, std::cosh(x), Unary<mpfr_cosh>),
     FUNCTION(kErf, std::erf(x), Unary<mpfr_erf>),
+    FUNCTION(kExp2, Power<decltype(x)>(2, x), Unary<mpfr_exp2>),
+    FUNCTION(kLog2, std::log2(x), Unary<mpfr_log2>),
     FUNCTION(kExpm1, std::expm1(x), Unary<mpfr_expm1>),
     FUNCTION(kLog1p, std::log1p(x), Unary<mpfr_log1p>),
     FUNCTION(kSin, std::sin(x), Unary<mpfr_sin>),

@@ -59,7 +59,11 @@ std::optional<Kernel> Kernel::For(const Instruction& op,
                    kernel.result_type != ComponentType(kernel.type);
   if (op.opcode == Opcode::kCompare) {
     kernel.direction = op.Get(attr::kDirection);
-    kernel.total_order = op.Get(attr::kComparisonType).word == "TOTALORDER";
+    kernel.order = OrderOf(op.attributes);
+    kernel.total_order = kernel.order != Order::kPartial;
+  } else if (op.opcode == Opcode::kCustomCall) {
+    kernel.gamma = GammaFunctionOf(op.Get(attr::kCustomCallTarget));
+    if (!kernel.gamma || !IsFloat(kernel.type)) return std::nullopt;
   } else if (op.opcode == Opcode::kReducePrecision) {
     kernel.exponent_bits = std::min<int64_t>(op.Get(attr::kExponentBits), 64);
     kernel.mantissa_bits = std::min<int64_t>(op.Get(attr::kMantissaBits), 64);

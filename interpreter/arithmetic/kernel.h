@@ -3,11 +3,13 @@
 #ifndef INTERPRETER_ARITHMETIC_KERNEL_H_
 #define INTERPRETER_ARITHMETIC_KERNEL_H_
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <span>
 
 #include "hlo/module.h"
+#include "interpreter/arithmetic/gamma.h"
 #include "interpreter/arithmetic/lanes.h"
 
 namespace hlocheck {
@@ -40,7 +42,9 @@ struct Kernel {
   bool narrows = false;
 
   Direction direction = Direction::kEq;
+  Order order = Order::kPartial;
   bool total_order = false;
+  std::optional<GammaFunction> gamma{};  // For a custom-call.
   int exponent_bits = 0;
   int mantissa_bits = 0;
   Loop loop = nullptr;
@@ -49,6 +53,12 @@ struct Kernel {
 // An integer that sorts as the float does in the total order.
 inline int64_t TotalOrderKey(Lane value) {
   return value.integer() < 0 ? value.integer() ^ INT64_MAX : value.integer();
+}
+
+// The same for the weak order.
+inline int64_t WeakOrderKey(Lane value) {
+  return std::isnan(value.real()) ? INT64_MAX
+                                  : TotalOrderKey(Lane::Of(value.real() + 0.0));
 }
 
 }  // namespace hlocheck

@@ -110,7 +110,7 @@ template <typename Bits>
     const double scale =
         std::bit_cast<double>(static_cast<uint64_t>(format.bias) << 52);
     const int sign_shift = 64 - BitWidth(type);
-    const bool is_odd = format.specials == FloatSpecials::kPowersOfTwo;
+    const bool is_odd = !format.has_sign();
     int has_special = is_odd ? 1 : 0;
     for (int64_t i = 0; i < count; ++i) {
       const uint64_t bits = Lane::Of(std::fabs(from[i].real()) * scale).bits;
@@ -268,8 +268,7 @@ void NarrowLanes(ElementType type, Lane* lanes, int64_t count) {
   if (format.precision() == 53) return;
   if (format.precision() == 24)
     return Vectorized([=] { RoundToF32(lanes, count); });
-  if (format.specials != FloatSpecials::kNanNegativeZero &&
-      format.specials != FloatSpecials::kPowersOfTwo) {
+  if (format.has_negative_zero()) {
     return Vectorized([=] { RoundFloats(format, lanes, count); });
   }
   for (int64_t i = 0; i < count; ++i) {

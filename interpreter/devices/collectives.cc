@@ -85,16 +85,35 @@ Literal Piece(const Literal& x, int64_t axis, int64_t piece, int64_t pieces) {
   return SliceAt(x, starts, sizes);
 }
 
+// The member that operand k comes from or goes to, where only one does.
+absl::StatusOr<int64_t> RootFor(const Instruction& op,
+                                std::span<const Literal> brought, size_t k) {
+  if (!op.Get(attr::kHasDynamicRoot)) return 0;
+  const int64_t root = brought[0].elements().back().GetInteger(k);
+  for (const Literal& operands : brought) {
+    if (root < 0 || root >= std::ssize(brought) ||
+        operands.elements().back().GetInteger(k) != root) {
+      return BadOp(op, "needs its devices to name one root in their group");
+    }
+  }
+  return root;
+}
+
 // What each member gets for one operand.
 absl::StatusOr<Arrays> Share(const Instruction& op, const Arrays& given,
-                             ScalarFunction* combiner) {
+                             int64_t root, ScalarFunction* combiner) {
   const int64_t n = std::ssize(given);
-  if (op.opcode == kCollectiveBroadcast) return Arrays(n, given[0]);
+  if (op.opcode == kCollectiveBroadcast) return Arrays(n, given[root]);
   Literal reduced;
   if (combiner != nullptr) {
     if (!given[0].is_array()) return BadOp(op, "reduces only arrays");
     reduced = FoldArrays(given, *combiner);
     RETURN_IF_ERROR(combiner->status());
+    if (op.opcode == kCollectiveReduce) {
+      Arrays shares(n, Literal(reduced.shape()));
+      shares[root] = reduced;
+      return shares;
+    }
     if (op.opcode != kReduceScatter) return Arrays(n, reduced);
   }
   const int64_t axis = op.Get(attr::kDimensions)[0];
@@ -155,7 +174,8 @@ absl::StatusOr<Arrays> ShareAll(const Instruction& op,
                                 std::span<const Literal> brought,
                                 ScalarFunction* combiner) {
   if (op.opcode == kRaggedAllToAll) return ShareRagged(op, brought);
-  const size_t operands = brought[0].elements().size();
+  const size_t operands =
+      brought[0].elements().size() - (op.Get(attr::kHasDynamicRoot) ? 1 : 0);
   Arrays results(brought.size());
   if (op.opcode == kAllToAll && op.Get(attr::kDimensions).empty()) {
     if (operands != brought.size())
@@ -165,8 +185,9 @@ absl::StatusOr<Arrays> ShareAll(const Instruction& op,
     return results;
   }
   for (size_t k = 0; k < operands; ++k) {
+    ASSIGN_OR_RETURN(const int64_t root, RootFor(op, brought, k));
     ASSIGN_OR_RETURN(const Arrays shares,
-                     Share(op, Column(brought, k), combiner));
+                     Share(op, Column(brought, k), root, combiner));
     for (size_t to = 0; to < shares.size(); ++to)
       results[to].mutable_elements().push_back(shares[to]);
   }
@@ -200,7 +221,8 @@ absl::StatusOr<Literal> Communicate(Device& device, const Instruction& op,
   }
   ASSIGN_OR_RETURN(const Dims group, GroupOf(device, op));
   if (group.empty()) {
-    if (op.opcode == kCollectiveBroadcast) return Literal(operands.shape());
+    if (op.opcode == kCollectiveBroadcast || op.opcode == kCollectiveReduce)
+      return Literal(op.shape.is_tuple() ? op.shape : Shape::Tuple({op.shape}));
     return BadOp(op, absl::StrCat("has device ", device.id, " in no group"));
   }
   return Meet(device, op, group, operands,

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <complex>
+#include <numbers>
 
 #include "interpreter/envelope/element_bounds.h"
 
@@ -54,6 +55,9 @@ double Spread(const ElementOp& op, const Disc& z, const Disc& w) {
       return (z.radius + z.size / w.size * w.radius) / (w.size - w.radius);
     case kExp:
       return std::exp(z.center.real()) * std::expm1(z.radius);
+    case kExp2:
+      return std::exp2(z.center.real()) *
+             std::expm1(z.radius * std::numbers::ln2);
     default:
       // Even the sign of a zero may pick the side of a branch cut.
       return op.all_pinned() && std::isfinite(z.radius + w.radius) ? 0
@@ -84,6 +88,9 @@ double RoundingUnits(const ElementOp& op, const Disc& z, const Disc& w) {
       return 4;  // sqrt(5) for the textbook formula, and 1 for the center.
     case kDivide:
       return 12;
+    case kExp2:
+      // The angle is the imaginary part times a rounded log(2).
+      return function + 2 * std::fabs(z.center.imag());
     case kPower:
       // Computed as exp(w log z), which magnifies the error of the product.
       return z.size == 0

@@ -82,7 +82,7 @@ struct Outcomes {
 };
 
 template <typename T>
-Outcomes Order(T a_lo, T a_hi, T b_lo, T b_hi) {
+Outcomes OutcomesOf(T a_lo, T a_hi, T b_lo, T b_hi) {
   return {a_lo < b_hi, a_lo <= b_hi && b_lo <= a_hi, a_hi > b_lo, false};
 }
 
@@ -90,17 +90,23 @@ Outcomes PossibleOutcomes(const ElementOp& op) {
   const Range& a = op.range(0);
   const Range& b = op.range(1);
   const bool may_nan = a.may_nan || b.may_nan;
-  if (op.operands[0] == op.operands[1]) {
-    return {false, a.has_numbers() || op.kernel.total_order, false,
-            may_nan && !op.kernel.total_order};
+  const bool orders_nan = op.kernel.order != Order::kPartial;
+  if (op.operands[0] == op.operands[1])
+    return {false, a.has_numbers() || orders_nan, false,
+            may_nan && !orders_nan};
+  if (op.kernel.order == Order::kWeak) {
+    auto key = [](double x) { return WeakOrderKey(Lane::Of(x)); };
+    auto lo = [&](const Range& x) { return key(x.has_numbers() ? x.lo : NAN); };
+    auto hi = [&](const Range& x) { return key(x.may_nan ? NAN : x.hi); };
+    return OutcomesOf(lo(a), hi(a), lo(b), hi(b));
   }
-  if (op.kernel.total_order) {
+  if (orders_nan) {
     if (may_nan) return {true, true, true, false};
     auto key = [](double x) { return TotalOrderKey(Lane::Of(x)); };
-    return Order(key(a.lo), key(a.hi), key(b.lo), key(b.hi));
+    return OutcomesOf(key(a.lo), key(a.hi), key(b.lo), key(b.hi));
   }
   Outcomes outcomes = a.has_numbers() && b.has_numbers()
-                          ? Order(a.lo, a.hi, b.lo, b.hi)
+                          ? OutcomesOf(a.lo, a.hi, b.lo, b.hi)
                           : Outcomes{};
   outcomes.unordered = may_nan;
   return outcomes;

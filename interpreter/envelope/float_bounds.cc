@@ -69,6 +69,30 @@ void AddArithmetic(const ElementOp& op, RoundedRange& out) {
   }
 }
 
+// Linear in each operand, so its extremes lie at corners.
+void AddFma(const ElementOp& op, RoundedRange& out) {
+  for (double a : CornersOf(op.range(0))) {
+    for (double b : CornersOf(op.range(1))) {
+      for (double c : CornersOf(op.range(2))) {
+        const double nearest = std::fma(a, b, c);
+        const bool is_double = op.kernel.type == ElementType::kF64;
+        if (!std::isfinite(nearest) || (is_double && !op.policy.algebraic)) {
+          out.Add(nearest);
+        } else if (const double product = a * b;
+                   std::fma(a, b, -product) == 0) {
+          out.Add(Compute(kAdd, product, c));
+        } else {
+          out.Add(Bracket{Around(nearest, -1).below, nearest,
+                          Around(nearest, 1).above});
+        }
+        // Taken apart, the product is rounded.
+        if (op.policy.algebraic)
+          out.Add(Compute(kAdd, RoundTo(FormatOf(op.kernel.type), a * b), c));
+      }
+    }
+  }
+}
+
 void AddAtCorners(const ElementOp& op, ElementType type, RoundedRange& out) {
   Kernel unrounded = op.kernel;
   unrounded.type = type;
@@ -134,7 +158,7 @@ Range BoundFloatOp(const ElementOp& op) {
   if (kernel.opcode == kIsFinite) {
     return Settle(kernel.result_type, op.center, IsFinite(x));
   }
-  if (IsRealFunction(kernel.opcode)) return BoundFunction(op);
+  if (IsRealFunction(kernel.opcode) || kernel.gamma) return BoundFunction(op);
 
   RoundedRange out(kernel.type, op.policy,
                    kernel.opcode == kMultiply && op.policy.contracts);
@@ -148,6 +172,9 @@ Range BoundFloatOp(const ElementOp& op) {
     case kDivide:
     case kSqrt:
       AddArithmetic(op, out);
+      break;
+    case kFma:
+      AddFma(op, out);
       break;
     case kRemainder:
       out.Add(Remainder(x, op.range(1)));

@@ -18,6 +18,7 @@ class FunctionBounds {
  public:
   explicit FunctionBounds(const ElementOp& op)
       : opcode_(op.kernel.opcode),
+        gamma_(op.kernel.gamma),
         is_double_(op.kernel.type == ElementType::kF64),
         algebraic_(op.policy.algebraic),
         error_(
@@ -46,6 +47,11 @@ class FunctionBounds {
   }
 
   long double At(double x, double y = 0) const {
+    if (gamma_) {
+      return EstimateGamma(
+          *gamma_, x,
+          is_double_ ? kLongDoubleEstimateError : kDoubleEstimateError);
+    }
     return is_double_ ? EstimateFunctionPrecisely(opcode_, x, y)
                       : EstimateFunction(opcode_, x, y);
   }
@@ -56,6 +62,7 @@ class FunctionBounds {
     AddValue(At(x.lo));
     if (x.pinned) return;
     AddValue(At(x.hi));
+    if (gamma_) return AddBetweenPoles(x);
     if (opcode_ == kSin || opcode_ == kCos || opcode_ == kTan) {
       return AddPeriodic(x);
     }
@@ -103,6 +110,21 @@ class FunctionBounds {
   const Range& range() const { return out_.range(); }
 
  private:
+  // Between two poles digamma rises, and so lgamma is convex.
+  void AddBetweenPoles(const Range& x) {
+    if (x.lo == x.hi) return;
+    const bool has_pole = std::ceil(x.lo) <= std::min(x.hi, 0.0);
+    if (has_pole) {
+      return out_.Add(
+          Range{-kInfinity, kInfinity, gamma_ == GammaFunction::kDigamma});
+    }
+    auto slope = [](double at) {
+      return EstimateGamma(GammaFunction::kDigamma, at, kDoubleEstimateError);
+    };
+    if (gamma_ == GammaFunction::kLgamma && slope(x.lo) < 0 && slope(x.hi) > 0)
+      AddValue(At(x.lo) + slope(x.lo) * (x.hi - x.lo));
+  }
+
   void AddPeriodic(const Range& x) {
     if (x.lo == x.hi) return;
     const double width = x.hi - x.lo;
@@ -124,6 +146,7 @@ class FunctionBounds {
   }
 
   Opcode opcode_;
+  std::optional<GammaFunction> gamma_;
   bool is_double_;
   bool algebraic_;
   long double error_;

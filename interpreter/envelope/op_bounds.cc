@@ -5,6 +5,7 @@
 
 #include "interpreter/custom_calls.h"
 #include "interpreter/devices/tiling.h"
+#include "interpreter/elementwise.h"
 #include "interpreter/envelope/element_bounds.h"
 #include "interpreter/movement.h"
 
@@ -69,7 +70,7 @@ bool MayBeRearranged(Opcode opcode) {
   using enum Opcode;
   constexpr Opcode kArithmetic[] = {kAdd,   kSubtract, kMultiply, kDivide,
                                     kExp,   kLog,      kSqrt,     kRsqrt,
-                                    kPower, kLogistic};
+                                    kPower, kLogistic, kExp2,     kLog2};
   return std::ranges::count(kArithmetic, opcode) > 0;
 }
 
@@ -111,6 +112,10 @@ Enclosure BoundOp(const OpToBound& in, const ScheduledOp& step,
       break;
   }
   if (op.opcode == Opcode::kMap) return BoundMap(in);
+  if (GammaFunctionOf(op.Get(attr::kCustomCallTarget))) {
+    return BoundElementwise(*KernelFor(in.computation, op), in.policy, same,
+                            in.center);
+  }
   if (IsMarker(op) && in.operands.size() == 1 &&
       Compatible(in.operands[0].center().shape(), op.shape)) {
     return in.operands[0];

@@ -21,7 +21,7 @@ bool IsEquality(Node compare) {
 // Whether any two values are ordered, which a NaN is with none.
 bool HasTotalOrder(Node compare) {
   return IsIntegerOrPred(compare[0].type()) ||
-         compare.Get(attr::kComparisonType).word == "TOTALORDER";
+         OrderOf(compare.op().attributes) != Order::kPartial;
 }
 
 Op Redirected(Node compare, const Direction (&table)[6], Node a, Node b) {

@@ -11,8 +11,8 @@ namespace {
 
 using enum Opcode;
 
-// In e8m0 the negative of every number is NaN.
-bool HasSign(ElementType type) { return type != ElementType::kF8E8M0FNU; }
+// Without one, the negative of a number is NaN.
+bool HasSign(ElementType type) { return FormatOf(type).has_sign(); }
 
 // -0 + 0 is +0, so the neutral term of a float sum is -0.
 Rewrite AddZero(Node n) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <complex>
+#include <numbers>
 
 #include "backends/cpu/runtime/library.h"
 
@@ -30,6 +31,7 @@ Complex Power(Complex z, Complex w) {
 Complex Apply(Opcode opcode, Complex z, Complex w) {
   using enum Opcode;
   constexpr Complex kI(0, 1);
+  constexpr long double kLn2 = std::numbers::ln2_v<long double>;
   // clang-format off
   switch (opcode) {
     case kAcos: return std::acos(z);
@@ -42,9 +44,11 @@ Complex Apply(Opcode opcode, Complex z, Complex w) {
     case kCosh: return std::cosh(z);
     case kDivide: return z / w;
     case kExp: return std::exp(z);
+    case kExp2: return std::exp(z * kLn2);
     case kExpm1: return Expm1(z);
     case kLog: return std::log(z);
     case kLog1p: return Log1p(z);
+    case kLog2: return std::log(z) / kLn2;
     case kLogistic: return 1.0L / (std::exp(-z) + 1.0L);
     case kPower: return Power(z, w);
     case kRsqrt: return 1.0L / std::sqrt(z);

@@ -217,6 +217,21 @@ Complex Atan2(Complex z, Complex w) {
                 rough);
 }
 
+// The whole part of the exponent is kept out of the product with log(2).
+Complex Exp2(Complex z) {
+  const Real whole = Apply(intrinsic::roundeven,
+                           Choose(Abs(z.re) < 1000, z.re, z.re.Number(0)));
+  const Complex rest =
+      Exp({(z.re - whole) * std::numbers::ln2, z.im * std::numbers::ln2});
+  const Real scale = Call("pow", whole.Number(2), whole);
+  return {rest.re * scale, rest.im * scale};
+}
+
+Complex Log2(Complex z) {
+  const Complex natural = Log(z);
+  return {natural.re * std::numbers::log2e, natural.im * std::numbers::log2e};
+}
+
 Complex Evaluate(Opcode opcode, Complex z, Complex w) {
   using enum Opcode;
   // clang-format off
@@ -231,9 +246,11 @@ Complex Evaluate(Opcode opcode, Complex z, Complex w) {
     case kCosh: return Cosh(z);
     case kDivide: return Divide(z, w);
     case kExp: return Exp(z);
+    case kExp2: return Exp2(z);
     case kExpm1: return Expm1(z);
     case kLog: return Log(z);
     case kLog1p: return Log1p(z);
+    case kLog2: return Log2(z);
     case kLogistic: return Logistic(z);
     case kPower: return Power(z, w);
     case kRsqrt: return Divide(z.Number(1), Sqrt(z));

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "hlo/io/annotation_text.h"
 #include "hlo/io/attribute_text.h"
 #include "hlo/io/groups_text.h"
@@ -36,7 +38,6 @@ constexpr std::string_view kAnnotationsWithFields[] = {
     "convolution_kind",
     "cross_program_prefetch_index",
     "domain",
-    "has_dynamic_root",
     "infeed_config",
     "inferred_dimension",
     "is_composite",
@@ -46,6 +47,7 @@ constexpr std::string_view kAnnotationsWithFields[] = {
     "result_accuracy",
     "slice_sizes",
     "sparsity_config",
+    "block_scaling_config",
     "sharding",
     "frontend_attributes",
     "backend_config"};
@@ -63,6 +65,7 @@ constexpr std::pair<std::string_view, std::string_view> kRenamed[] = {
      "dot_dimension_numbers.lhs_contracting_dimensions"},
     {"lhs_ragged_dims", "lhs_ragged_dimensions"},
     {"operand_precision", "precision_config.operand_precision"},
+    {"order", "comparison_order"},
     {"parameter_replication",
      "parameter_replication.replicated_at_leaf_buffers"},
     {"rhs_batch_dims", "dot_dimension_numbers.rhs_batch_dimensions"},
@@ -70,6 +73,7 @@ constexpr std::pair<std::string_view, std::string_view> kRenamed[] = {
      "dot_dimension_numbers.rhs_contracting_dimensions"},
     {"rhs_group_dims", "rhs_group_dimensions"},
     {"schedule", "custom_call_schedule"},
+    {"shifts", "shuffle_mode.rotate.shifts"},
     {"slice_sizes", "gather_slice_sizes"},
     {"type", "comparison_type"},
 };
@@ -403,13 +407,16 @@ Text AccuracyText(const pb::Instruction& op, const FieldContext&) {
 
 void ReadAccuracy(Scanner& in, pb::Instruction& op) {
   ReadFields(in, [&](std::string_view kind) {
-    if (kind != "tolerance") {
-      return ReadPlainField(in, "result_accuracy.mode", op);
-    }
+    auto lack = [&](std::string_view name) {
+      in.LackAt(in.offset(), absl::StrCat("'", name, "' in result_accuracy"));
+    };
+    if (kind == "mode") return ReadPlainField(in, "result_accuracy.mode", op);
+    if (kind != "tolerance") return lack(kind);
     pb::Accuracy::Tolerance& bound =
         *op.mutable_result_accuracy()->mutable_tolerance();
     ReadFields(in, [&](std::string_view name) {
       if (name == "ulps") return bound.set_ulps(in.Integer());
+      if (name != "atol" && name != "rtol") return lack(name);
       double error = 0;
       if (!absl::SimpleAtod(in.NumberText(), &error)) {
         in.Fail("expected a number before this");
@@ -420,32 +427,67 @@ void ReadAccuracy(Scanner& in, pb::Instruction& op) {
 }
 
 Text SparsityText(const pb::Instruction& op, const FieldContext&) {
-  const pb::Sparsity& sparsity = op.sparsity_config();
-  std::vector<std::string> sides;
-  auto add = [&](std::string_view name, const pb::Sparsity::Operand& side) {
-    sides.push_back(absl::StrCat(
-        name, "={sparsity=", side.num_non_zero(), "x", side.block_size(),
-        " dimension=", side.dimension(), " stride=", side.stride(), "}"));
+  auto read = [](const pb::Sparsity::Operand& side) {
+    return OperandSparsity{side.num_non_zero(), side.block_size(),
+                           side.dimension(), side.stride(), side.idx()};
   };
-  if (sparsity.has_lhs()) add("lhs", sparsity.lhs());
-  if (sparsity.has_rhs()) add("rhs", sparsity.rhs());
-  return sides.empty() ? "" : absl::StrCat("{", absl::StrJoin(sides, " "), "}");
+  const Sparsity sparsity = {read(op.sparsity_config().lhs()),
+                             read(op.sparsity_config().rhs())};
+  return sparsity == Sparsity() ? "" : PrintAttribute(sparsity);
 }
 
-void ReadSparsity(Scanner& in, pb::Instruction& op) {
-  pb::Sparsity& sparsity = *op.mutable_sparsity_config();
-  ReadFields(in, [&](std::string_view operand) {
-    pb::Sparsity::Operand& side =
-        operand == "lhs" ? *sparsity.mutable_lhs() : *sparsity.mutable_rhs();
-    ReadFields(in, [&](std::string_view name) {
-      if (name == "dimension") return side.set_dimension(in.Integer());
-      if (name == "stride") return side.set_stride(in.Integer());
-      side.set_num_non_zero(in.Integer());
-      in.Expect("x");
-      side.set_block_size(in.Integer());
-    });
-  });
+void ReadSparsityField(Scanner& in, pb::Instruction& op) {
+  const Sparsity sparsity = ReadAs(in, attr::kSparsity);
+  for (const OperandSparsity& side : sparsity) {
+    if (side == OperandSparsity()) continue;
+    pb::Sparsity& both = *op.mutable_sparsity_config();
+    pb::Sparsity::Operand& proto =
+        &side == sparsity.data() ? *both.mutable_lhs() : *both.mutable_rhs();
+    proto.set_num_non_zero(side.kept);
+    proto.set_block_size(side.group);
+    proto.set_dimension(side.dimension);
+    proto.set_stride(side.stride);
+    proto.set_idx(side.slots);
+  }
 }
+
+Text ScalingText(const pb::Instruction& op, const FieldContext&) {
+  const pb::BlockScaling& both = op.block_scaling_config();
+  if (!both.lhs().scale_subdimensions().empty() ||
+      !both.rhs().scale_subdimensions().empty()) {
+    return absl::UnimplementedError("scale_subdimensions is not supported");
+  }
+  auto read = [](const pb::BlockScaling::Operand& side) {
+    return OperandScaling{side.scale_idx(), side.zero_idx(),
+                          ToDims(side.strides()), ToDims(side.steps()),
+                          ToDims(side.block_sizes())};
+  };
+  const BlockScaling scaling = {read(both.lhs()), read(both.rhs())};
+  return scaling == BlockScaling() ? "" : PrintAttribute(scaling);
+}
+
+void ReadScalingField(Scanner& in, pb::Instruction& op) {
+  const BlockScaling scaling = ReadAs(in, attr::kBlockScaling);
+  for (const OperandScaling& side : scaling) {
+    if (side == OperandScaling()) continue;
+    pb::BlockScaling& both = *op.mutable_block_scaling_config();
+    pb::BlockScaling::Operand& proto =
+        &side == scaling.data() ? *both.mutable_lhs() : *both.mutable_rhs();
+    proto.set_scale_idx(side.scales);
+    if (side.zero_points != 0) proto.set_zero_idx(side.zero_points);
+    Assign(side.strides, proto.mutable_strides());
+    Assign(side.steps, proto.mutable_steps());
+    Assign(side.block_sizes, proto.mutable_block_sizes());
+  }
+}
+
+Text ShuffleModeText(const pb::Instruction& op, const FieldContext&) {
+  return op.shuffle_mode().has_rotate() ? "rotate" : "";
+}
+
+// The shifts bring the mode with them, and a proto has no field for the mode of
+// an all-reduce.
+void SkipMode(Scanner& in, pb::Instruction& /*op*/) { in.Word(); }
 
 Text OpShardingText(const pb::Instruction& op, const FieldContext&) {
   return op.has_sharding() ? ShardingText(op.sharding()) : "";
@@ -482,30 +524,42 @@ void ReadBackendConfig(Scanner& in, pb::Instruction& op) {
 
 struct StructuredField {
   std::string_view name;
+  std::string_view fields;  // Of the proto, with blanks between.
   Text (*text)(const pb::Instruction&, const FieldContext&);
   void (*read)(Scanner&, pb::Instruction&);
 };
 
 constexpr StructuredField kStructuredFields[] = {
-    {"backend_config", BackendConfigText, ReadBackendConfig},
-    {"dim_labels", LabelsText, ReadLabels},
-    {"domain", DomainText, ReadDomain},
-    {"frontend_attributes", FrontendText, ReadFrontend},
-    {"inferred_dimension", InferredDimensionText, ReadDimension},
-    {"iota_dimension", IotaDimensionText, ReadDimension},
-    {"literal", LiteralText, ReadLiteralField},
-    {"operand_layout_constraints", OperandLayoutsText, ReadOperandLayouts},
-    {"outfeed_shape", OutfeedShapeText, ReadOutfeedShape},
-    {"output_to_operand_aliasing", AliasingText, ReadAliasing},
-    {"padding", PaddingText, ReadPadding},
-    {"replica_groups", GroupsText, ReadReplicaGroups},
-    {"result_accuracy", AccuracyText, ReadAccuracy},
-    {"sharding", OpShardingText, ReadOpSharding},
-    {"slice", SliceText, ReadSlice},
-    {"slice_sizes", PermutedSlicesText, ReadPermutedSlices},
-    {"source_target_pairs", PairsText, ReadPairs},
-    {"sparsity_config", SparsityText, ReadSparsity},
-    {"window", WindowText, ReadWindow},
+    {"backend_config", "backend_config backend_config_payload",
+     BackendConfigText, ReadBackendConfig},
+    {"block_scaling_config", "block_scaling_config", ScalingText,
+     ReadScalingField},
+    {"dim_labels", "convolution_dimension_numbers", LabelsText, ReadLabels},
+    {"domain", "domain_entry_sharding domain_exit_sharding", DomainText,
+     ReadDomain},
+    {"frontend_attributes", "frontend_attributes", FrontendText, ReadFrontend},
+    {"inferred_dimension", "", InferredDimensionText, ReadDimension},
+    {"iota_dimension", "dimensions", IotaDimensionText, ReadDimension},
+    {"literal", "literal", LiteralText, ReadLiteralField},
+    {"mode", "shuffle_mode", ShuffleModeText, SkipMode},
+    {"operand_layout_constraints", "operand_shapes_with_layout",
+     OperandLayoutsText, ReadOperandLayouts},
+    {"outfeed_shape", "outfeed_shape", OutfeedShapeText, ReadOutfeedShape},
+    {"output_to_operand_aliasing", "output_operand_aliasing", AliasingText,
+     ReadAliasing},
+    {"padding", "padding_config", PaddingText, ReadPadding},
+    {"replica_groups",
+     "replica_groups collective_device_list iota_collective_device_list "
+     "mesh_axes_replica_group_list",
+     GroupsText, ReadReplicaGroups},
+    {"result_accuracy", "result_accuracy", AccuracyText, ReadAccuracy},
+    {"sharding", "sharding", OpShardingText, ReadOpSharding},
+    {"slice", "slice_dimensions", SliceText, ReadSlice},
+    {"slice_sizes", "dynamic_slice_sizes", PermutedSlicesText,
+     ReadPermutedSlices},
+    {"source_target_pairs", "source_target_pairs", PairsText, ReadPairs},
+    {"sparsity_config", "sparsity_config", SparsityText, ReadSparsityField},
+    {"window", "window", WindowText, ReadWindow},
 };
 
 const StructuredField* FindStructured(Opcode opcode, std::string_view name) {
@@ -530,13 +584,76 @@ bool GoesWithoutSaying(const pb::Instruction& op, Opcode opcode,
   if (name == "feature_group_count") return op.feature_group_count() <= 1;
   if (name == "channel_id") return op.channel_id() < 0;
   if (name == "constrain_layout") return opcode == Opcode::kCustomCall;
-  if (name == "type") return op.comparison_type() != "TOTALORDER";
+  if (name == "type") {
+    return op.comparison_type() == "FLOAT" ||
+           op.comparison_type() == "SIGNED" ||
+           op.comparison_type() == "UNSIGNED";
+  }
   return name == "operand_precision" &&
          std::ranges::all_of(op.precision_config().operand_precision(),
                              [](int level) { return level == 0; });
 }
 
+// The fields of an instruction's proto that are read for this opcode.
+absl::flat_hash_set<std::string> FieldsReadFor(Opcode opcode) {
+  absl::flat_hash_set<std::string> fields = {"name",
+                                             "opcode",
+                                             "shape",
+                                             "metadata",
+                                             "id",
+                                             "operand_ids",
+                                             "control_predecessor_ids",
+                                             "called_computation_ids",
+                                             "spelling"};
+  if (opcode == Opcode::kConstant) fields.insert("literal");
+  if (opcode == Opcode::kParameter) fields.insert("parameter_number");
+  if (opcode == Opcode::kReshape) fields.insert("dimensions");
+  if (opcode == Opcode::kTopK) fields.insert("is_stable");
+  auto add = [&](std::string_view name) {
+    if (const StructuredField* field = FindStructured(opcode, name)) {
+      for (std::string_view one : absl::StrSplit(field->fields, ' '))
+        fields.emplace(one);
+    } else {
+      const std::string path = PlainPath(opcode, name);
+      fields.insert(path.substr(0, path.find('.')));
+    }
+  };
+  const OpInfo& info = InfoOf(opcode);
+  for (AttributeId id : info.required_attributes) add(NameOf(id));
+  for (AttributeId id : info.optional_attributes) add(NameOf(id));
+  for (const std::string_view name : kAnnotationsWithFields) {
+    if (IsAnnotation(opcode, name)) add(name);
+  }
+  return fields;
+}
+
 }  // namespace
+
+absl::Status RequireFieldsOf(Opcode opcode, const pb::Instruction& op) {
+  static const auto* const kRead = [] {
+    auto* all = new std::vector<absl::flat_hash_set<std::string>>();
+    for (const OpInfo& info : AllOps())
+      all->push_back(FieldsReadFor(info.opcode));
+    return all;
+  }();
+  std::vector<const google::protobuf::FieldDescriptor*> present;
+  pb::Instruction::GetReflection()->ListFields(op, &present);
+  for (const google::protobuf::FieldDescriptor* field : present) {
+    if ((*kRead)[static_cast<int>(opcode)].contains(field->name())) continue;
+    // XLA leaves empty messages about, and -1 for no channel.
+    const bool says_nothing =
+        field->message_type() != nullptr && !field->is_repeated()
+            ? pb::Instruction::GetReflection()
+                      ->GetMessage(op, field)
+                      .ByteSizeLong() == 0
+            : field->name() == "channel_id" && op.channel_id() <= 0;
+    if (says_nothing) continue;
+    return absl::UnimplementedError(
+        absl::StrCat("hlocheck does not know the field '", field->name(),
+                     "' on ", NameOf(opcode)));
+  }
+  return absl::OkStatus();
+}
 
 std::span<const std::string_view> AnnotationsWithFields() {
   return kAnnotationsWithFields;

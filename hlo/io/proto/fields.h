@@ -25,6 +25,9 @@ struct FieldContext {
 // The annotations that have a field, in the order in which XLA prints them.
 std::span<const std::string_view> AnnotationsWithFields();
 
+// Unimplemented if `op` has a field that we know only on other opcodes.
+absl::Status RequireFieldsOf(Opcode opcode, const pb::Instruction& op);
+
 // What would follow "name=". Empty if the field is unset, unless `required`.
 absl::StatusOr<std::string> FieldText(const pb::Instruction& op,
                                       const FieldContext& context,

@@ -22,17 +22,6 @@ const FieldDescriptor* NextField(const Message& message,
   return message.GetDescriptor()->FindFieldByName(name);
 }
 
-std::string EnumWord(const EnumValueDescriptor& value) {
-  std::string_view word = value.name();
-  const std::string_view type = value.type()->name();
-  const bool is_lower_case = absl::ConsumePrefix(&word, "ALG_") ||
-                             absl::ConsumePrefix(&word, "CONVOLUTION_KIND_") ||
-                             absl::ConsumePrefix(&word, "TRI_STATE_") ||
-                             word.starts_with("RNG_") || type == "Level" ||
-                             type == "Mode";
-  return is_lower_case ? absl::AsciiStrToLower(word) : std::string(word);
-}
-
 // A number that has no name fails when its text is read.
 std::string EnumText(const FieldDescriptor& field, int number) {
   const EnumValueDescriptor* value =
@@ -48,7 +37,9 @@ int ReadEnum(Scanner& in, const FieldDescriptor& field) {
       return value.number();
     }
   }
-  in.FailExpecting(absl::StrCat("a value of ", field.name()));
+  if (in.PeekWord().empty())
+    in.FailExpecting(absl::StrCat("a value of ", field.name()));
+  in.LackAt(in.offset(), absl::StrCat(field.name(), "=", in.PeekWord()));
   return 0;
 }
 
@@ -88,6 +79,17 @@ void ReadListItem(Scanner& in, const FieldDescriptor* field, Message& message) {
 }
 
 }  // namespace
+
+std::string EnumWord(const EnumValueDescriptor& value) {
+  std::string_view word = value.name();
+  const std::string_view type = value.type()->name();
+  const bool is_lower_case = absl::ConsumePrefix(&word, "ALG_") ||
+                             absl::ConsumePrefix(&word, "CONVOLUTION_KIND_") ||
+                             absl::ConsumePrefix(&word, "TRI_STATE_") ||
+                             word.starts_with("RNG_") || type == "Level" ||
+                             type == "Mode";
+  return is_lower_case ? absl::AsciiStrToLower(word) : std::string(word);
+}
 
 std::string PlainFieldText(const Message& message, std::string_view path,
                            bool required) {

@@ -12,6 +12,9 @@
 
 namespace hlocheck {
 
+// As the text spells it.
+std::string EnumWord(const google::protobuf::EnumValueDescriptor& value);
+
 // Empty if the field is unset, unless `required`.
 std::string PlainFieldText(const google::protobuf::Message& message,
                            std::string_view path, bool required = false);

@@ -142,9 +142,13 @@ class Reader {
                                Instruction& op) {
     const std::optional<Opcode> opcode = OpcodeFromName(proto.opcode());
     if (!opcode) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          "unknown opcode '", absl::CHexEscape(proto.opcode()), "'"));
+      if (proto.opcode().empty())
+        return absl::InvalidArgumentError("it has no opcode");
+      return absl::UnimplementedError(
+          absl::StrCat("hlocheck does not know the opcode '",
+                       absl::CHexEscape(proto.opcode()), "'"));
     }
+    RETURN_IF_ERROR(RequireFieldsOf(*opcode, proto));
     op.opcode = *opcode;
     ASSIGN_OR_RETURN(op.shape, ShapeFromProto(proto.shape(), budget_));
     for (int64_t id : proto.operand_ids()) {
@@ -169,6 +173,8 @@ class Reader {
         op.operands.empty() ? none : body.instructions[op.operands[0]].shape,
         proto_, budget_};
     RETURN_IF_ERROR(ReadAttributes(proto, context, op));
+    if (op.opcode == Opcode::kCompare)
+      RespellOrder(context.first_operand.type(), op.attributes);
     RETURN_IF_ERROR(budget_.SpendOnInstruction(op, body.instructions));
     ASSIGN_OR_RETURN(op.annotations, AnnotationsFromProto(proto, context));
     ASSIGN_OR_RETURN(op.annotations,

@@ -11,6 +11,7 @@
 #include "google/protobuf/io/zero_copy_stream_impl_lite.h"
 #include "google/protobuf/text_format.h"
 #include "hlo/io/proto/reader.h"
+#include "hlo/io/proto/unknown_fields.h"
 #include "hlo/io/proto/values.h"
 #include "hlo/status_macros.h"
 
@@ -55,9 +56,16 @@ std::string_view FirstTextField(std::string_view text) {
 class FirstError : public protobuf::io::ErrorCollector {
  public:
   void RecordError(int line, int column, std::string_view message) override {
+    RecordWarning(line, column, message);
     status.Update(absl::InvalidArgumentError(
         absl::StrCat("line ", line + 1, ", column ", column + 1,
                      " of the text proto: ", absl::CHexEscape(message))));
+  }
+
+  void RecordWarning(int line, int /*column*/,
+                     std::string_view message) override {
+    status.Update(
+        Within(absl::StrCat("line ", line + 1), RequireKnownFields(message)));
   }
 
   absl::Status status;
@@ -188,6 +196,7 @@ absl::StatusOr<Literal> ReadRawArgument(std::string_view bytes,
   if (proto == nullptr || length > bytes.size()) {
     return absl::InvalidArgumentError("an argument is damaged");
   }
+  RETURN_IF_ERROR(RequireKnownFields(*proto));
   ASSIGN_OR_RETURN(const Shape shape, ShapeFromProto(*proto, budget));
   return LiteralFromPackedBytes(bytes.substr(length), shape, budget);
 }
@@ -243,6 +252,7 @@ absl::StatusOr<SavedModule> DecodeText(std::string_view text,
                                        const ReadLimits& limits) {
   MeteredParser parser(limits);
   ASSIGN_OR_RETURN(const Message* proto, parser.ParseText<Message>(text));
+  RETURN_IF_ERROR(RequireKnownFields(*proto));
   return Convert(*proto, parser.budget());
 }
 
@@ -256,6 +266,7 @@ std::optional<absl::StatusOr<SavedModule>> TryBinary(std::string_view bytes,
       parser.ParseBinary<Message>(bytes);
   if (!proto.ok()) return proto.status();
   if (!HasModule(*proto)) return std::nullopt;
+  RETURN_IF_ERROR(RequireKnownFields(**proto));
   return Convert(**proto, parser.budget(), extra...);
 }
 

@@ -1,5 +1,6 @@
 #include "hlo/io/proto/values.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "absl/strings/ascii.h"
@@ -133,6 +134,12 @@ absl::StatusOr<Shape> ReadShapeProto(const pb::Shape& proto) {
       return absl::InvalidArgumentError(
           absl::StrCat("unknown element type ", part, " in a layout"));
     }
+  }
+  if (proto.layout().has_physical_shape() ||
+      std::ranges::any_of(proto.layout().dim_level_types(), [](int level) {
+        return level != pb::Layout::DIM_DENSE;
+      })) {
+    return absl::UnimplementedError("a sparse layout is not supported");
   }
   if (shape.is_array() && proto.has_layout() && !proto.layout().implied()) {
     shape.set_layout(Layout{ToDims(proto.layout().minor_to_major()),
