@@ -157,6 +157,12 @@ Op DrawTopK(Scope& s) {
                  .shape = Shape::Tuple({Shape(ElementType::kF32, dims),
                                         Shape(ElementType::kS32, dims)})};
   op.attributes.Set(attr::kCustomCallTarget, "TopK");
+  // XLA gives it a comparator, and on a GPU takes that for granted.
+  Builder b(s.builder(), "greater");
+  const Op first = b.Parameter(Shape(ElementType::kF32));
+  const Op second = b.Parameter(Shape(ElementType::kF32));
+  for (int i = 0; i < 2; ++i) b.Parameter(Shape(ElementType::kS32));
+  op.called = {b.BuildForParent(Precedes(first, second, Direction::kGt))};
   return s.builder().Add(std::move(op), {rows});
 }
 
