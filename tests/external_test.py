@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import jax
+import jaxlib
 import numpy as np
 import pytest
 
@@ -15,11 +16,11 @@ COMMAND = [
     shlex.join([sys.executable, str(Path.cwd() / "examples/backend/numpy_backend.py")]),
 ]
 XY = "x = f32[5] parameter(0) y = f32[5] parameter(1)\n"
-# jaxlib 0.10.2 takes a square to be non-negative, though it wraps.
-WRAPPING_SQUARE = """x = s8[40] parameter(0) y = f32[40] parameter(1) t = tanh(y) s = multiply(x, x)
-    zero = s8[] constant(0) zeros = s8[40] broadcast(zero), dimensions={}
-    p = compare(s, zeros), direction=LT, metadata={source_file="model.py" source_line=9}
-    n = negate(t) r = select(p, t, n)"""
+# XLA's constant folding takes an index past 2^63 to be negative.
+HUGE_INDEX = """y = f32[2] parameter(0) t = tanh(y) c = f32[2] constant({1, 2})
+    i = u64[] constant(18446744073709551615) u = f32[1] constant({7})
+    d = f32[2] dynamic-update-slice(c, u, i)
+    n = negate(t) r = add(d, n)"""
 
 
 @pytest.fixture(autouse=True)
@@ -39,8 +40,8 @@ def test_xla_raises_no_alarm_on_real_programs(hlocheck, name):
 
 
 def test_a_bug_of_xla_is_blamed_reduced_and_reproduced(hlocheck, module, tmp_path):
-    report = hlocheck("check", module(WRAPPING_SQUARE), "--backend", "xla", "--json", status=1)
-    assert report["culprit"]["stage"] == "algsimp"
+    report = hlocheck("check", module(HUGE_INDEX), "--backend", "xla", "--json", status=1)
+    assert report["culprit"]["stage"] == "constant_folding"
     case = tmp_path / report["case"]
     assert hlocheck("verify", case / "module.hlo", "--json")["instructions"] <= 5
     assert "jaxlib" in (case / "report.md").read_text()
@@ -175,14 +176,18 @@ def test_the_saved_results_of_a_bug_are_told_apart(hlocheck, case):
         hlocheck(*check, "--actual", case / "observed.npz", status=1)
 
 
-def test_the_bugs_in_passes_are_blamed_as_they_were(hlocheck):
+def test_the_bugs_in_passes_are_blamed_in_the_versions_that_have_them(hlocheck):
     """Those of the code generator depend on the CPU."""
-    stages = {path: case["culprit"]["stage"] for path, case in XLA_BUGS.items()}
-    stages = {path: stage for path, stage in stages.items() if stage != "codegen"}
-    reports = hlocheck("replay", *stages, "--json", status=1)["cases"]
-    assert [report["culprit"]["stage"] for report in reports] == list(stages.values())
+    cases = {path: it for path, it in XLA_BUGS.items() if it["culprit"]["stage"] != "codegen"}
+    reports = hlocheck("replay", *cases, "--json", status=1)["cases"]
+    for (path, case), report in zip(cases.items(), reports, strict=True):
+        if jaxlib.__version__ in case["alive_in"]:
+            assert report["culprit"]["stage"] == case["culprit"]["stage"], path.name
+        else:
+            assert report["verdict"] in ("exact", "rounding"), path.name
 
 
+@pytest.mark.skipif(jaxlib.__version__ != "0.10.2", reason="XLA has fixed it")
 def test_a_replaced_index_that_is_clamped_anyway_is_not_blamed(hlocheck):
     case = Path.cwd() / "golden/xla_bugs/dynamic_slice_of_dynamic_slice"
     assert hlocheck("replay", case, "--json", status=1)["culprit"]["opcode"] == "dynamic-slice"
