@@ -5,7 +5,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "check/inputs.h"
-#include "hlo/io/file.h"
 #include "hlo/io/npz.h"
 #include "hlo/status_macros.h"
 #include "interpreter/evaluator.h"
@@ -54,20 +53,21 @@ absl::StatusOr<Finding> Walk(const Dump& dump, Program program,
   report.Add({.name = "input",
               .instructions = current.program.module.InstructionCount()},
              options);
-  const bool reached = JudgeStages(std::span(dump.stages).subspan(1), policy,
-                                   options, current, report, reading);
+  JudgeStages(std::span(dump.stages).subspan(1), policy, options, current,
+              report, reading);
   report.expected = current.result;
   if (report.failure) {
     Failure& failure = *report.failure;
     failure.is_in_backend = false;
     failure.pipeline = {
         .policy = policy, .after = failure.after, .after_name = failure.stage};
-  } else if (!reached) {
-    Stage& last = report.stages.back();
-    last.pass = {.verdict = Verdict::kUnsupported,
-                 .unchecked = 1,
-                 .reason = absl::StrCat("the last stages could not be judged: ",
-                                        last.skipped)};
+  }
+  for (Stage& stage : report.stages) {
+    if (stage.skipped.empty() || stage.pass) continue;
+    stage.pass = {.verdict = Verdict::kUnsupported,
+                  .unchecked = 1,
+                  .reason = absl::StrCat("the stage after ", stage.name,
+                                         " was skipped: ", stage.skipped)};
   }
   return Finding{std::move(current.program), std::move(report)};
 }
@@ -96,19 +96,35 @@ std::optional<Finding> CheckOnSharperInputs(Program program,
   return std::nullopt;
 }
 
+std::optional<absl::Status> FitOfInputs(const Dump& dump,
+                                        const BlameOptions& options) {
+  const absl::StatusOr<Module> module =
+      LoadStage(dump.stages[0], options.reading);
+  if (!module.ok() || !options.inputs) return std::nullopt;
+  return LoadArguments(*options.inputs,
+                       *OuterSignature(*module->entry, options.devices),
+                       options.reading)
+      .status();
+}
+
 absl::StatusOr<Finding> Blame(const Dump& dump, const BlameOptions& options) {
+  if (!dump.conflict.empty()) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the files of several runs are mixed, as are ", dump.conflict,
+        "; dump to an empty folder, or with --xla_dump_include_timestamp"));
+  }
+  Program program{.module = {}, .devices = options.devices};
+  ASSIGN_OR_RETURN(program.module, LoadStage(dump.stages[0], options.reading));
   if (dump.stages.size() < 2) {
     return absl::InvalidArgumentError(absl::StrCat(
         dump.name, " has one stage; dump with --xla_dump_hlo_pass_re=.*"));
   }
-  Program program{.module = {}, .devices = options.devices};
-  ASSIGN_OR_RETURN(program.module,
-                   LoadModule(dump.stages[0].path, options.reading));
   RETURN_IF_ERROR(
       CheckEvaluable(program, options.check.limits.max_memory).status());
   const ComputationPtr entry =
       OuterSignature(*program.module.entry, options.devices);
-  const Policy policy = options.policy.value_or(PolicyOf(dump));
+  const Policy policy =
+      options.policy ? *options.policy : PolicyOf(dump, options.reading);
   CheckOptions check = options.check;
   if (options.inputs) {
     ASSIGN_OR_RETURN(program.arguments,

@@ -32,8 +32,14 @@ std::optional<Finding> CheckOnSharperInputs(Program program,
                                             CheckOptions options,
                                             uint64_t seed);
 
+// Why the file of inputs is not for this module, or OK if it is. Nothing if the
+// module cannot be read.
+std::optional<absl::Status> FitOfInputs(const Dump& dump,
+                                        const BlameOptions& options);
+
 // The report on the inputs that showed most. With a failure, the program is the
-// last good stage, and the failure's pipeline holds the next.
+// last good stage, and the failure's pipeline holds the next. A stage that is
+// skipped has a verdict that does not pass.
 absl::StatusOr<Finding> Blame(const Dump& dump, const BlameOptions& options);
 
 }  // namespace hlocheck

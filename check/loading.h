@@ -1,8 +1,10 @@
-// Opening a module in any form, StableHLO text included.
+// Opening a module that a user names, in any form, StableHLO included.
 
 #ifndef CHECK_LOADING_H_
 #define CHECK_LOADING_H_
 
+#include <cstdint>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -10,9 +12,12 @@
 
 namespace hlocheck {
 
-// StableHLO is translated by the worker of the xla backend.
+// Symbolic sizes are those of the arrays in the file `inputs`, after their
+// first axis if there are `devices`.
 absl::StatusOr<SavedModule> OpenModule(const std::string& path,
-                                       const ReadLimits& limits);
+                                       const ReadLimits& limits,
+                                       const std::optional<std::string>& inputs,
+                                       int64_t devices = 0);
 
 }  // namespace hlocheck
 

@@ -92,6 +92,8 @@ struct Conclusion {
   Report report{};
   std::string saved_case{};  // Its folder; empty if there is none.
   std::string replay_command{};
+  // What was chosen for the user, such as the policy.
+  std::vector<std::string> notes{};
 };
 
 }  // namespace hlocheck

@@ -33,7 +33,8 @@ std::string StageLine(const Stage& stage) {
   std::string line =
       absl::StrFormat("%-28s", absl::Utf8SafeCEscape(stage.name));
   if (!stage.skipped.empty()) {
-    absl::StrAppend(&line, "        skipped: ", stage.skipped);
+    absl::StrAppend(&line, "        skipped: ",
+                    absl::StrReplaceAll(stage.skipped, {{"\n", "\n    "}}));
   } else if (!stage.changed) {
     line += "        unchanged";
   } else {

@@ -46,8 +46,9 @@ absl::Status AddForeignWork(const Flags& flags, const LoadedProgram& loaded,
     ASSIGN_OR_RETURN(foreign.actual,
                      LoadResult(*flags.actual, shape, flags.reading));
   } else if (flags.after) {
-    ASSIGN_OR_RETURN(const SavedModule after,
-                     OpenModule(*flags.after, flags.reading));
+    ASSIGN_OR_RETURN(
+        const SavedModule after,
+        OpenModule(*flags.after, flags.reading, flags.inputs, flags.devices));
     ASSIGN_OR_RETURN(const Program fitted, WithModule(program, after.module));
     RETURN_IF_ERROR(CheckEvaluable(fitted, flags.limits.max_memory).status());
     foreign.after = after.module;
@@ -103,22 +104,22 @@ TestCase TestOf(const Flags& flags, const Conclusion& conclusion) {
 }
 
 // In JSON, one report as it is, and several under `key` beside the worst.
-// `unjudged` is what should have had a report too.
+// `unjudged` is bad input that should have had a report too.
 int Finish(const Flags& flags, std::span<const Conclusion> conclusions,
-           const char* key = "", std::vector<TestCase> unjudged = {},
-           int unjudged_status = kExitUndecided) {
+           const char* key = "", std::vector<TestCase> unjudged = {}) {
   const auto worst = std::ranges::max_element(
       conclusions, {},
       [](const Conclusion& it) { return it.report.Worst().verdict; });
   int status = ExitStatusOf(worst->report.Worst().verdict, flags.strict);
-  if (status != kExitFailed && !unjudged.empty() &&
-      (status == kExitPassed || unjudged_status == kExitBadInput))
-    status = unjudged_status;
+  if (status != kExitFailed && !unjudged.empty()) status = kExitBadInput;
   Json reports = Json::array();
   std::vector<TestCase> tests = std::move(unjudged);
   for (const Conclusion& it : conclusions) {
     reports.push_back(ReportJson(it));
-    if (flags.command == "blame") reports.back()["module"] = it.subject;
+    if (flags.command == "blame") {
+      reports.back()["module"] = it.subject;
+      reports.back()["notes"] = it.notes;
+    }
     tests.push_back(TestOf(flags, it));
   }
   Json all = reports[worst - conclusions.begin()];
@@ -127,6 +128,64 @@ int Finish(const Flags& flags, std::span<const Conclusion> conclusions,
   return WriteReportFiles(
       flags, [&] { return CheckPage(conclusions); }, tests,
       absl::ToDoubleSeconds(absl::Now() - flags.start), status);
+}
+
+// A module that could not be judged at all still has its place in the output.
+Report ReportOfSkipped(const absl::Status& cause) {
+  const std::string reason(cause.message());
+  const Verdict verdict = ExitStatusOf(cause) == kExitUnsupported
+                              ? Verdict::kUnsupported
+                              : Verdict::kInconclusive;
+  return {
+      .stages = {{.name = "input",
+                  .skipped = reason,
+                  .pass = Judgement{
+                      .verdict = verdict, .unchecked = 1, .reason = reason}}}};
+}
+
+// The file of inputs is for some modules of many. Gives for each why it is not.
+absl::StatusOr<std::vector<absl::Status>> MisfitsOfInputs(
+    std::span<const Dump> dumps, const BlameOptions& options) {
+  std::vector<absl::Status> misfits(dumps.size());
+  absl::Status last;
+  bool fits_one = false;
+  for (size_t i = 0; i < dumps.size() && options.inputs; ++i) {
+    if (const std::optional<absl::Status> fit =
+            FitOfInputs(dumps[i], options)) {
+      last = misfits[i] = *fit;
+      fits_one |= fit->ok();
+    }
+  }
+  if (!fits_one) RETURN_IF_ERROR(last);
+  return misfits;
+}
+
+// Sets `refusal` to why the module is skipped, if it is.
+absl::StatusOr<Conclusion> BlameModule(const Flags& flags, const Dump& dump,
+                                       BlameOptions options,
+                                       const absl::Status& misfit,
+                                       absl::Status& refusal) {
+  std::vector<std::string> notes;
+  if (!options.policy) {
+    options.policy = PolicyOf(dump, options.reading);
+    notes.push_back("policy: " + options.policy->name);
+  }
+  if (!misfit.ok()) {
+    options.inputs.reset();
+    notes.push_back(absl::StrCat("inputs: drawn, since ", misfit.message()));
+  }
+  absl::StatusOr<Finding> blamed = Blame(dump, options);
+  refusal = blamed.status();
+  if (!blamed.ok()) blamed = Finding{{}, ReportOfSkipped(refusal)};
+  if (!flags.json) {
+    Show(absl::Utf8SafeCEscape(dump.name) + "\n");
+    for (const std::string& note : notes) Show(note + "\n");
+    for (const Stage& stage : blamed->report.stages) Show(StageLine(stage));
+  }
+  ASSIGN_OR_RETURN(Conclusion conclusion,
+                   Conclude(flags, dump.name, *blamed, {}));
+  conclusion.notes = std::move(notes);
+  return conclusion;
 }
 
 }  // namespace
@@ -171,8 +230,7 @@ absl::StatusOr<int> ReplayCommand(const Flags& flags) {
     conclusions.push_back(
         {folder, *report, folder, ReplayCommandLine(flags, folder)});
   }
-  return Finish(flags, conclusions, "cases", std::move(unjudged),
-                kExitBadInput);
+  return Finish(flags, conclusions, "cases", std::move(unjudged));
 }
 
 absl::StatusOr<int> BlameCommand(const Flags& flags) {
@@ -180,6 +238,13 @@ absl::StatusOr<int> BlameCommand(const Flags& flags) {
   std::erase_if(dumps, [&](const Dump& dump) {
     return !absl::StrContains(dump.name, flags.only_module.value_or(""));
   });
+  if (dumps.empty()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(flags.module, " has no dumps",
+                     flags.only_module ? " of such a module" : "",
+                     "; make them with XLA_FLAGS='--xla_dump_to=FOLDER "
+                     "--xla_dump_hlo_pass_re=.* --xla_dump_large_constants'"));
+  }
   BlameOptions options{flags.inputs,  flags.seed.value_or(0),
                        flags.devices, std::nullopt,
                        flags.reading, PrintingStages(flags)};
@@ -187,38 +252,24 @@ absl::StatusOr<int> BlameCommand(const Flags& flags) {
   if (flags.policy) {
     ASSIGN_OR_RETURN(options.policy, LoadPolicy(*flags.policy));
   }
+  ASSIGN_OR_RETURN(const std::vector<absl::Status> misfits,
+                   MisfitsOfInputs(dumps, options));
   std::vector<Conclusion> conclusions;
-  std::vector<TestCase> unjudged;
-  absl::Status refusal = absl::InvalidArgumentError(
-      absl::StrCat(flags.module, " has no dumps",
-                   flags.only_module ? " of such a module" : "",
-                   "; make them with XLA_FLAGS='--xla_dump_to=FOLDER "
-                   "--xla_dump_hlo_pass_re=.* --xla_dump_large_constants'"));
-  for (const Dump& dump : dumps) {
-    const absl::StatusOr<Finding> blamed = Blame(dump, options);
-    const absl::StatusOr<Report> report = OrUnsupported(
-        blamed.ok() ? absl::StatusOr<Report>(blamed->report) : blamed.status());
-    if (!report.ok()) {
-      refusal = report.status();
-      // The inputs are for one module of many.
-      if (!flags.inputs || !absl::StrContains(refusal.message(), *flags.inputs))
-        unjudged.push_back({dump.name, ResultOf(kExitUndecided),
-                            std::string(refusal.message())});
-      if (dumps.size() > 1)
-        Tell(absl::StrCat(dump.name, " is skipped: ", refusal.message(), "\n"));
-      continue;
-    }
-    if (!flags.json) {
-      Show(absl::Utf8SafeCEscape(dump.name) + "\n");
-      for (const Stage& stage : report->stages) Show(StageLine(stage));
-    }
+  absl::Status refusal;
+  bool is_all_bad_input = true;
+  for (size_t i = 0; i < dumps.size(); ++i) {
     ASSIGN_OR_RETURN(
         conclusions.emplace_back(),
-        Conclude(flags, dump.name,
-                 {blamed.ok() ? blamed->program : Program{}, *report}, {}));
+        BlameModule(flags, dumps[i], options, misfits[i], refusal));
+    is_all_bad_input &=
+        !refusal.ok() && ExitStatusOf(refusal) != kExitUnsupported;
   }
-  if (conclusions.empty()) return refusal;
-  return Finish(flags, conclusions, "modules", std::move(unjudged));
+  if (!is_all_bad_input) return Finish(flags, conclusions, "modules");
+  // An error has no JSON, but the pages still say what was skipped.
+  Flags quiet = flags;
+  quiet.json = false;
+  Finish(quiet, conclusions);
+  return refusal;
 }
 
 }  // namespace hlocheck

@@ -49,6 +49,7 @@ class Parser {
     Command("verify", "Say whether a module is well formed",
             "verify module.hlo");
     AddModule();
+    AddSizes();
     Command("list", "List what this build has", "list passes");
     command_->add_option("topic", flags_.topic)
         ->required()
@@ -160,7 +161,7 @@ class Parser {
 
   void AddModule() {
     File("module", flags_.module,
-         "HLO as text, a proto or a snapshot; - for standard input")
+         "HLO or StableHLO, in any form; - for standard input")
         ->required();
     AddReadLimits();
   }
@@ -183,8 +184,12 @@ class Parser {
         ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false));
   }
 
+  void AddSizes() {
+    File("--inputs", flags_.inputs, "An npz file, for symbolic sizes");
+  }
+
   void AddInputs() {
-    File("--inputs", flags_.inputs, "An npz file: arr_0, arr_1...");
+    File("--inputs", flags_.inputs, "An npz file, by position or by name");
     Option("--seed", flags_.seed, "Draws the inputs if there is no file (0)");
     Option("--devices", flags_.devices,
            "Replicas times partitions; arrays get a leading axis")
@@ -409,6 +414,7 @@ class Parser {
     Command("opt", "Run passes and print the result",
             "opt module.hlo --passes cse,dce");
     AddModule();
+    AddSizes();
     AddBackend("Whose pipeline and code generator (cpu)");
     AddPasses();
     Option("--emit", flags_.emit, "hlo, proto, llvm, asm or ptx")

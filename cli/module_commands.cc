@@ -108,7 +108,7 @@ absl::StatusOr<int> RunCommand(const Flags& flags) {
 absl::StatusOr<int> OptCommand(const Flags& flags) {
   ASSIGN_OR_RETURN(const Pipeline pipeline, PipelineOf(flags, "cpu"));
   ASSIGN_OR_RETURN(const SavedModule saved,
-                   OpenModule(flags.module, flags.reading));
+                   OpenModule(flags.module, flags.reading, flags.inputs));
   ASSIGN_OR_RETURN(const Module module,
                    RunPipeline(pipeline.passes, saved.module, pipeline.target));
   std::string text;
@@ -136,7 +136,7 @@ absl::StatusOr<int> OptCommand(const Flags& flags) {
 
 absl::StatusOr<int> VerifyCommand(const Flags& flags) {
   ASSIGN_OR_RETURN(const SavedModule saved,
-                   OpenModule(flags.module, flags.reading));
+                   OpenModule(flags.module, flags.reading, flags.inputs));
   const int64_t count = saved.module.InstructionCount();
   const Computation& entry = *saved.module.entry;
   std::cout << (flags.json

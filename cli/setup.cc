@@ -15,7 +15,8 @@
 namespace hlocheck {
 
 absl::StatusOr<LoadedProgram> LoadProgram(const Flags& flags) {
-  ASSIGN_OR_RETURN(SavedModule saved, OpenModule(flags.module, flags.reading));
+  ASSIGN_OR_RETURN(SavedModule saved, OpenModule(flags.module, flags.reading,
+                                                 flags.inputs, flags.devices));
   LoadedProgram loaded;
   Program& program = loaded.program;
   program.module = std::move(saved.module);

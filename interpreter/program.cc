@@ -28,7 +28,8 @@ ComputationPtr OuterSignature(const Computation& entry, int64_t devices) {
     const Instruction& own = entry.at(id);
     parameters.push_back({.name = own.name,
                           .shape = WithDeviceAxis(own.shape, devices),
-                          .parameter_number = own.parameter_number});
+                          .parameter_number = own.parameter_number,
+                          .metadata = own.metadata});
   }
   parameters.push_back({.opcode = Opcode::kTuple});
   return std::make_shared<Computation>(entry.name(), std::move(parameters),

@@ -11,6 +11,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <utility>
 
@@ -44,6 +45,16 @@ constexpr int kCannotRun = 127;
 }
 
 }  // namespace
+
+std::vector<std::string> PythonCommand(const char* script,
+                                       std::vector<std::string> arguments) {
+  const char* python = std::getenv("HLOCHECK_PYTHON");
+  // With -P, a module in the current folder cannot stand in for JAX.
+  arguments.insert(arguments.begin(),
+                   {python != nullptr && *python != '\0' ? python : "python3",
+                    "-P", "-c", script});
+  return arguments;
+}
 
 absl::Status Worker::Start() {
   if (owner_ == getpid() && pid_ > 0) return absl::OkStatus();

@@ -12,6 +12,10 @@
 
 namespace hlocheck {
 
+// Runs `script` with $HLOCHECK_PYTHON, or else python3.
+std::vector<std::string> PythonCommand(const char* script,
+                                       std::vector<std::string> arguments);
+
 // It is started on first use and after each failure, and never outlives this
 // process. A forked copy of this process starts its own.
 class Worker {

@@ -25,6 +25,8 @@ Markup Header(const Conclusion& conclusion, const Judgement& worst) {
   if (const auto& count = conclusion.report.all_inputs)
     details.Add("<p>All $0 combinations of input values were tried.</p>",
                 *count);
+  for (const std::string& note : conclusion.notes)
+    details.Add("<p class='note'>$0</p>", note);
   return Markup(
       "<header class='$0'><p class='faint'>$1</p><h1>$2</h1>$3</header>\n",
       NameOf(worst.verdict), conclusion.subject, Headline(conclusion.report),

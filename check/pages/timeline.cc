@@ -32,7 +32,7 @@ Markup Row(const Stage& stage) {
   if (!stage.changed || !stage.skipped.empty()) {
     return Markup(
         "<tr class='idle'><td class='dot'><i></i></td><td>$0</td><td></td>"
-        "<td colspan=6>$1</td></tr>\n",
+        "<td colspan=6 class='reason'>$1</td></tr>\n",
         stage.name, stage.changed ? "skipped: " + stage.skipped : "unchanged");
   }
   const Verdict worst = std::max(stage.pass.value_or(Judgement{}).verdict,

@@ -14,9 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "hlo/io/budget.h"
-#include "hlo/io/gzip.h"
-#include "hlo/io/parser.h"
-#include "hlo/io/proto/saved.h"
+#include "hlo/io/decoding.h"
 #include "hlo/io/proto/writer.h"
 #include "hlo/status_macros.h"
 
@@ -141,25 +139,13 @@ absl::Status WriteFile(const std::string& path, std::string_view contents) {
 absl::StatusOr<SavedModule> DecodeSavedModule(std::string_view bytes,
                                               std::string_view file,
                                               const ReadLimits& limits) {
-  absl::StatusOr<std::string> inflated;
-  if (IsGzip(bytes)) {
-    inflated = Gunzip(bytes, limits);
-    RETURN_IF_ERROR(Within(file, inflated.status()));
-    bytes = *inflated;
-  }
-  if (IsSavedProto(bytes)) {
-    absl::StatusOr<SavedModule> saved = DecodeSavedProto(bytes, limits);
-    RETURN_IF_ERROR(Within(file, saved.status()));
-    return saved;
-  }
-  ASSIGN_OR_RETURN(Module module, ParseModule(bytes, file, limits));
-  return SavedModule{.module = std::move(module)};
+  return DecodeModuleFile(bytes, file, {.limits = limits});
 }
 
 absl::StatusOr<SavedModule> LoadSavedModule(const std::string& path,
                                             const ReadLimits& limits) {
   ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path, limits));
-  return DecodeSavedModule(bytes, path, limits);
+  return DecodeModuleFile(bytes, path, {.limits = limits, .searches = true});
 }
 
 absl::StatusOr<Module> LoadModule(const std::string& path,

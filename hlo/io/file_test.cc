@@ -172,6 +172,43 @@ TEST(SavedTest, AFileIsHeldToItsSize) {
   EXPECT_EQ(Error(Gzip("e { x = ") + Gzip("() tuple() }")), "OK");
 }
 
+TEST(SavedTest, ADamagedRiegeliFileIsNeverASmallerModule) {
+  const std::string bytes = ReadFile(Sample("sum.riegeli")).value();
+  const Module module = DecodeSavedModule(bytes, "f").value().module;
+  EXPECT_EQ(module.entry->root().opcode, Opcode::kReduce);
+  EXPECT_EQ(module.Computations().size(), 2);
+  for (size_t size = 8; size < bytes.size(); ++size)
+    EXPECT_THAT(Error(bytes.substr(0, size)), HasSubstr("truncated")) << size;
+  constexpr size_t kCountOfRecords = 89;
+  std::string one_lost = bytes;
+  --one_lost[kCountOfRecords];
+  EXPECT_THAT(Error(one_lost), HasSubstr("truncated"));
+  EXPECT_THAT(Error(bytes, {.max_file_size = 100}),
+              HasSubstr("--max-file-size"));
+}
+
+TEST(SavedTest, ADecimalIsRoundedOnce) {
+  // All but the exact ties are a tie once they are rounded to f64.
+  const std::pair<std::string_view, uint64_t> cases[] = {
+      {"f32[] constant(7.038531e-26)", 0x15AE43FD},
+      {"f32[] constant(1.00000005960464477539062500001)", 0x3F800001},
+      {"f32[] constant(1.000000059604644775390625)", 0x3F800000},
+      {"f32[] constant(-1.00000017881393432617187499999)", 0xBF800001},
+      {"f32[] constant(340282356779733661637539395458142568447)", 0x7F7FFFFF},
+      {"f16[] constant(1.00048828125000000000001)", 0x3C01},
+      {"f16[] constant(2.98023223876953125000001e-8)", 0x0001},
+      {"f16[] constant(65519.99999999999999999)", 0x7BFF},
+      {"bf16[] constant(1.01171874999999999999)", 0x3F81},
+      {"f8e4m3fn[] constant(1.06250000000000000001)", 0x39},
+      {"f4e2m1fn[] constant(2.50000000000000000001)", 0x5},
+      {"f8e8m0fnu[] constant(1.49999999999999999999)", 127},
+  };
+  for (const auto& [text, bits] : cases)
+    EXPECT_EQ(Entry(absl::StrCat("x = ", text))->root().literal->GetBits(0),
+              bits)
+        << text;
+}
+
 TEST(NpzTest, ArraysAreHeldToTheMemoryLimit) {
   const Shape shape(kF32, {1000});
   EXPECT_THAT(

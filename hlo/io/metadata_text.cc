@@ -3,9 +3,21 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "hlo/io/annotation_text.h"
+#include "utf8_validity.h"
 
 namespace hlocheck {
 namespace {
+
+// A path may have any bytes, but XLA's protos hold only UTF-8.
+std::string QuoteAsUtf8(std::string_view text) {
+  std::string valid;
+  for (size_t length;
+       (length = utf8_range::SpanStructurallyValid(text)) < text.size();) {
+    absl::StrAppend(&valid, text.substr(0, length), "\uFFFD");
+    text.remove_prefix(length + 1);
+  }
+  return Quote(valid.append(text));
+}
 
 template <typename Row>
 using IntegerField = std::pair<std::string_view, int64_t Row::*>;
@@ -48,7 +60,7 @@ void AppendNames(std::string& out, std::string_view title,
                  const std::vector<std::string>& names) {
   absl::StrAppend(&out, title, "\n");
   for (size_t i = 0; i < names.size(); ++i) {
-    absl::StrAppend(&out, i + 1, " ", Quote(names[i]), "\n");
+    absl::StrAppend(&out, i + 1, " ", QuoteAsUtf8(names[i]), "\n");
   }
   out += "\n";
 }
@@ -93,7 +105,7 @@ std::string PrintMetadata(const Metadata& metadata) {
   std::string text;
   auto append_string = [&](std::string_view name, const std::string& value) {
     if (!value.empty()) {
-      absl::StrAppend(&text, " ", name, "=", Quote(value));
+      absl::StrAppend(&text, " ", name, "=", QuoteAsUtf8(value));
     }
   };
   auto append_integer = [&](std::string_view name, int64_t value) {

@@ -73,6 +73,43 @@ absl::StatusOr<Header> ParseHeader(std::string_view text) {
   return header;
 }
 
+absl::Status Truncated() {
+  return absl::InvalidArgumentError("got a truncated or damaged array");
+}
+
+// Leaves the elements in `bytes`.
+absl::StatusOr<Header> TakeHeader(std::string_view& bytes) {
+  if (bytes.size() < 12) return Truncated();
+  if (!IsNpy(bytes)) return absl::InvalidArgumentError("got no NumPy array");
+  const size_t length_bytes = bytes[6] == 1 ? 2 : 4;
+  uint32_t length = 0;
+  std::memcpy(&length, bytes.data() + 8, length_bytes);
+  bytes.remove_prefix(8 + length_bytes);
+  if (length > std::min<size_t>(bytes.size(), UINT16_MAX)) return Truncated();
+  const std::string_view text = bytes.substr(0, length);
+  bytes.remove_prefix(length);
+  return ParseHeader(text);
+}
+
+// Every type of a byte or less that NumPy lacks is saved as V1, so only these
+// bits can show that the array is of another. ml_dtypes clears them, and a view
+// of int8 has the sign in them.
+absl::Status CheckUnusedBits(std::string_view elements, ElementType type) {
+  const int width = BitWidth(type);
+  if (width >= 8) return absl::OkStatus();
+  const bool has_sign = IsInteger(type) && IsSigned(type);
+  for (const uint8_t byte : elements) {
+    if (byte >> width == 0 ||
+        (has_sign && static_cast<int8_t>(byte) >> (width - 1) == -1)) {
+      continue;
+    }
+    return absl::InvalidArgumentError(absl::StrCat(
+        "got the byte 0x", absl::Hex(byte, absl::kZeroPad2), ", which is no ",
+        NameOf(type), " value; the array may be of another type"));
+  }
+  return absl::OkStatus();
+}
+
 // What is `asked`, at the live sizes, or else what the file says it holds.
 Shape ShapeToRead(std::string_view code, const Dims& dims,
                   const std::optional<Shape>& asked) {
@@ -101,20 +138,7 @@ bool IsNpy(std::string_view bytes) { return bytes.starts_with(kMagic); }
 
 absl::StatusOr<Literal> DecodeNpy(std::string_view bytes,
                                   const std::optional<Shape>& asked) {
-  absl::Status truncated =
-      absl::InvalidArgumentError("got a truncated or damaged array");
-  if (!IsNpy(bytes) || bytes.size() < 12) return truncated;
-  const size_t length_bytes = bytes[6] == 1 ? 2 : 4;
-  uint32_t header_length = 0;
-  std::memcpy(&header_length, bytes.data() + 8, length_bytes);
-  bytes.remove_prefix(8 + length_bytes);
-  if (header_length > std::min<size_t>(bytes.size(), UINT16_MAX)) {
-    return truncated;
-  }
-  ASSIGN_OR_RETURN(const Header header,
-                   ParseHeader(bytes.substr(0, header_length)));
-  bytes.remove_prefix(header_length);
-
+  ASSIGN_OR_RETURN(const Header header, TakeHeader(bytes));
   const std::string_view code = header.descr.substr(1);
   const Shape wanted = ShapeToRead(code, header.dims, asked);
   const ElementType type = wanted.type();
@@ -127,8 +151,9 @@ absl::StatusOr<Literal> DecodeNpy(std::string_view bytes,
         "got ", DescribeType(code), "[", absl::StrJoin(header.dims, ","), "]"));
   }
   if (std::ssize(bytes) != wanted.element_count() * ByteSize(type)) {
-    return truncated;
+    return Truncated();
   }
+  RETURN_IF_ERROR(CheckUnusedBits(bytes, type));
 
   const Shape row_major(type, wanted.dims());
   Literal array =
@@ -143,6 +168,13 @@ absl::StatusOr<Literal> DecodeNpy(std::string_view bytes,
     }
   }
   return array;
+}
+
+absl::StatusOr<Dims> NpyDims(std::string_view bytes) {
+  ASSIGN_OR_RETURN(Header header, TakeHeader(bytes));
+  if (std::ranges::any_of(header.dims, [](int64_t size) { return size < 0; }))
+    return Truncated();
+  return std::move(header.dims);
 }
 
 std::string EncodeNpy(const Literal& array) {

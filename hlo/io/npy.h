@@ -20,10 +20,13 @@ namespace hlocheck {
 bool IsNpy(std::string_view bytes);
 
 // Either byte order, C or Fortran order. If the array is not what is `asked`,
-// the error says what it is. If nothing is asked, a void type reads as
-// unsigned.
+// or has a byte that the type cannot have, the error says what it is. If
+// nothing is asked, a void type reads as unsigned.
 absl::StatusOr<Literal> DecodeNpy(std::string_view bytes,
                                   const std::optional<Shape>& asked);
+
+// From the header alone.
+absl::StatusOr<Dims> NpyDims(std::string_view bytes);
 
 std::string EncodeNpy(const Literal& array);
 

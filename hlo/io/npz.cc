@@ -2,13 +2,17 @@
 
 #include <zip.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "hlo/io/array_names.h"
 #include "hlo/io/budget.h"
 #include "hlo/io/file.h"
 #include "hlo/io/npy.h"
+#include "hlo/io/other_formats.h"
 #include "hlo/status_macros.h"
 
 namespace hlocheck {
@@ -16,12 +20,6 @@ namespace {
 
 using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
 using Source = std::unique_ptr<zip_source_t, decltype(&zip_source_free)>;
-
-// An array that the file must hold, and what to call it in a message.
-struct Slot {
-  Shape shape;
-  std::string role;
-};
 
 std::string MemberName(size_t i) { return absl::StrCat("arr_", i, ".npy"); }
 
@@ -33,71 +31,140 @@ Archive OpenArchive(const Source& source, int flags) {
   return archive;
 }
 
-// Inflates little more than `size` bytes.
-absl::StatusOr<Literal> ReadMember(zip_t* archive, const std::string& name,
-                                   uint64_t size,
-                                   const std::optional<Shape>& shape) {
-  zip_file_t* file = zip_fopen(archive, name.c_str(), 0);
-  if (file == nullptr) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "cannot be read (", zip_strerror(archive),
-        "); save the arrays by position: np.savez(file, a, b, ...)"));
-  }
-  const absl::Cleanup close = [file] { zip_fclose(file); };
-  char block[1 << 16];
-  const uint64_t limit = size + 2 * sizeof block;
-  std::string bytes;
-  while (bytes.size() <= limit) {
-    const zip_int64_t count = zip_fread(file, block, sizeof block);
-    if (count < 0) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("is damaged: ", zip_file_strerror(file)));
+// The arrays of an npz archive, or the one of an npy file.
+class ArrayFile {
+ public:
+  // `bytes` must outlive it.
+  static absl::StatusOr<ArrayFile> Open(std::string_view bytes,
+                                        std::string_view path) {
+    ArrayFile file(bytes);
+    if (IsNpy(bytes)) {
+      file.keys_ = {"arr_0"};
+      return file;
     }
-    if (count == 0) break;
-    bytes.append(block, count);
+    file.archive_ = OpenArchive(file.source_, ZIP_RDONLY);
+    if (file.archive_ && file.ListMembers()) return file;
+    const std::optional<OtherFormat> format = OtherBinaryFormat(bytes);
+    std::string what = "is no .npz or .npy file";
+    if (bytes.empty()) {
+      what = "is empty";
+    } else if (!file.archive_ && bytes.starts_with("PK")) {
+      what = "is a truncated or damaged archive";
+    } else if (format) {
+      what = absl::StrCat("is ", format->name, ", and no .npz or .npy file");
+    }
+    return absl::InvalidArgumentError(absl::StrCat(
+        path, " ", what, "; save the arrays with np.savez(file, a, b, ...)"));
   }
-  return DecodeNpy(bytes, shape);
+
+  const std::vector<std::string>& keys() const { return keys_; }
+
+  uint64_t SizeOf(size_t key) const {
+    zip_stat_t stat{.size = bytes_.size()};
+    if (archive_) zip_stat_index(archive_.get(), members_[key], 0, &stat);
+    return stat.size;
+  }
+
+  // Inflates its header, and little more than `size` bytes after that.
+  absl::StatusOr<std::string_view> Read(size_t key, uint64_t size) {
+    if (!archive_) return bytes_;
+    zip_file_t* file = zip_fopen_index(archive_.get(), members_[key], 0);
+    if (file == nullptr) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("cannot be read: ", zip_strerror(archive_.get())));
+    }
+    const absl::Cleanup close = [file] { zip_fclose(file); };
+    char block[1 << 16];
+    inflated_.clear();
+    while (inflated_.size() <= size + 2 * sizeof block) {
+      const zip_int64_t count = zip_fread(file, block, sizeof block);
+      if (count < 0) {
+        return absl::InvalidArgumentError(
+            absl::StrCat("is damaged: ", zip_file_strerror(file)));
+      }
+      if (count == 0) break;
+      inflated_.append(block, count);
+    }
+    return inflated_;
+  }
+
+  absl::StatusOr<Literal> Decode(size_t key, uint64_t size,
+                                 const std::optional<Shape>& shape) {
+    ASSIGN_OR_RETURN(const std::string_view bytes, Read(key, size));
+    return DecodeNpy(bytes, shape);
+  }
+
+ private:
+  explicit ArrayFile(std::string_view bytes)
+      : bytes_(bytes),
+        source_(
+            zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr),
+            zip_source_free) {}
+
+  // Gives whether all are arrays, but for what a desktop's zip tool adds.
+  bool ListMembers() {
+    for (int64_t i = 0; i < zip_get_num_entries(archive_.get(), 0); ++i) {
+      std::string_view name =
+          absl::NullSafeStringView(zip_get_name(archive_.get(), i, 0));
+      if (name.ends_with('/') || name.starts_with("__MACOSX/")) continue;
+      if (!absl::ConsumeSuffix(&name, ".npy")) return false;
+      keys_.emplace_back(name);
+      members_.push_back(i);
+    }
+    return true;
+  }
+
+  std::string_view bytes_;
+  Source source_;
+  Archive archive_{nullptr, zip_discard};
+  std::vector<std::string> keys_;
+  std::vector<int64_t> members_;  // Of each key.
+  std::string inflated_;
+};
+
+std::vector<ArraySlot> Numbered(std::string_view role, size_t count) {
+  std::vector<ArraySlot> slots;
+  for (size_t i = 0; i < count; ++i) slots.push_back({absl::StrCat(role, i)});
+  return slots;
 }
+
+bool IsPositional(const std::string& key) { return key.starts_with("arr_"); }
 
 absl::StatusOr<std::vector<Literal>> DecodeArrays(
     std::string_view bytes, std::string_view path,
-    const std::vector<Slot>& slots, const ReadLimits& limits) {
-  const Source source(
-      zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr),
-      zip_source_free);
-  const Archive archive = OpenArchive(source, ZIP_RDONLY);
-  const bool bare = IsNpy(bytes);
-  if (!bare && !archive) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(path, " is no .npz or .npy file, or is truncated"));
-  }
-  const int64_t count = bare ? 1 : zip_get_num_entries(archive.get(), 0);
-  if (count != std::ssize(slots)) {
+    std::span<const ArraySlot> slots, std::span<const Shape> shapes,
+    const ReadLimits& limits) {
+  ASSIGN_OR_RETURN(ArrayFile file, ArrayFile::Open(bytes, path));
+  const size_t count = file.keys().size();
+  if (count != slots.size() && std::ranges::all_of(file.keys(), IsPositional)) {
     return absl::InvalidArgumentError(absl::StrCat(
         path, " has ", count, " arrays, but the module needs ", slots.size(),
-        count < std::ssize(slots)
+        count < slots.size()
             ? absl::StrCat("; ", slots[count].role, ", ",
-                           slots[count].shape.ToString(), ", has none")
+                           shapes[count].ToString(), ", has none")
             : ""));
   }
+  const absl::StatusOr<std::vector<size_t>> keys =
+      MatchKeys(file.keys(), slots);
+  RETURN_IF_ERROR(Within(path, keys.status()));
   ReadBudget budget(limits);
-  for (const auto& [shape, role] : slots) {
-    if (const absl::Status status = budget.SpendOnArray(shape); !status.ok()) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          path, ": ", role, ", ", shape.ToString(), ": ", status.message()));
+  for (size_t i = 0; i < count; ++i) {
+    if (const absl::Status status = budget.SpendOnArray(shapes[i]);
+        !status.ok()) {
+      return Within(
+          absl::StrCat(path, ": ", slots[i].role, ", ", shapes[i].ToString()),
+          status);
     }
   }
   std::vector<Literal> arrays;
-  for (const auto& [shape, role] : slots) {
-    absl::StatusOr<Literal> array =
-        bare
-            ? DecodeNpy(bytes, shape)
-            : ReadMember(archive.get(), MemberName(arrays.size()),
-                         shape.element_count() * ByteSize(shape.type()), shape);
+  for (size_t i = 0; i < count; ++i) {
+    const Shape& shape = shapes[i];
+    absl::StatusOr<Literal> array = file.Decode(
+        (*keys)[i], shape.element_count() * ByteSize(shape.type()), shape);
     if (!array.ok()) {
       return absl::InvalidArgumentError(absl::StrCat(
-          path, ": arr_", arrays.size(), ", for ", role, ", must be ",
-          shape.ToString(), ", but ", array.status().message()));
+          path, ": ", file.keys()[(*keys)[i]], ", for ", slots[i].role,
+          ", must be ", shape.ToString(), ", but ", array.status().message()));
     }
     arrays.push_back(*std::move(array));
   }
@@ -142,21 +209,47 @@ absl::StatusOr<std::string> Zip(const std::vector<std::string>& members) {
 absl::StatusOr<std::vector<Literal>> LoadArguments(const std::string& path,
                                                    const Computation& entry,
                                                    const ReadLimits& limits) {
-  std::vector<Slot> slots;
+  std::vector<ArraySlot> slots;
   for (InstructionId id : entry.parameters()) {
     const Instruction& parameter = entry.at(id);
-    for (const Shape& leaf : parameter.shape.Leaves()) {
-      slots.push_back(
-          {leaf, absl::StrCat("parameter ", parameter.parameter_number, " (%",
-                              parameter.name, ")")});
+    ArraySlot slot{absl::StrCat("parameter ", parameter.parameter_number, " (%",
+                                parameter.name, ")")};
+    const size_t count = parameter.shape.Leaves().size();
+    if (count == 1) {
+      slot.name = parameter.name;
+      slot.op_name = parameter.metadata.op_name;
     }
+    slots.insert(slots.end(), count, slot);
   }
   ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path, limits));
+  const Shape shape = Shape::Tuple(entry.ParameterShapes());
   ASSIGN_OR_RETURN(const std::vector<Literal> arrays,
-                   DecodeArrays(bytes, path, slots, limits));
+                   DecodeArrays(bytes, path, slots, shape.Leaves(), limits));
   std::span<const Literal> leaves = arrays;
-  return Literal::FromLeaves(Shape::Tuple(entry.ParameterShapes()), leaves)
-      .elements();
+  return Literal::FromLeaves(shape, leaves).elements();
+}
+
+absl::StatusOr<std::vector<Dims>> LoadArgumentSizes(
+    const std::string& path, std::span<const std::string> names,
+    const ReadLimits& limits) {
+  std::vector<ArraySlot> slots;
+  for (const std::string& name : names)
+    slots.push_back({absl::StrCat("parameter ", slots.size()), name});
+  ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path, limits));
+  ASSIGN_OR_RETURN(ArrayFile file, ArrayFile::Open(bytes, path));
+  const absl::StatusOr<std::vector<size_t>> keys =
+      MatchKeys(file.keys(), slots);
+  RETURN_IF_ERROR(Within(path, keys.status()));
+  std::vector<Dims> sizes;
+  for (const size_t key : *keys) {
+    const absl::StatusOr<std::string_view> header = file.Read(key, 0);
+    absl::StatusOr<Dims> dims =
+        header.ok() ? NpyDims(*header) : header.status();
+    RETURN_IF_ERROR(
+        Within(absl::StrCat(path, ": ", file.keys()[key]), dims.status()));
+    sizes.push_back(*std::move(dims));
+  }
+  return sizes;
 }
 
 absl::StatusOr<Literal> LoadResult(const std::string& path, const Shape& shape,
@@ -168,12 +261,10 @@ absl::StatusOr<Literal> LoadResult(const std::string& path, const Shape& shape,
 absl::StatusOr<Literal> DecodeResult(std::string_view bytes,
                                      std::string_view file, const Shape& shape,
                                      const ReadLimits& limits) {
-  std::vector<Slot> slots;
-  for (const Shape& leaf : shape.Leaves()) {
-    slots.push_back({leaf, absl::StrCat("result ", slots.size())});
-  }
+  const std::vector<Shape> shapes = shape.Leaves();
   ASSIGN_OR_RETURN(const std::vector<Literal> arrays,
-                   DecodeArrays(bytes, file, slots, limits));
+                   DecodeArrays(bytes, file, Numbered("result ", shapes.size()),
+                                shapes, limits));
   std::span<const Literal> leaves = arrays;
   return Literal::FromLeaves(shape, leaves);
 }
@@ -181,29 +272,22 @@ absl::StatusOr<Literal> DecodeResult(std::string_view bytes,
 absl::StatusOr<std::vector<Literal>> LoadArrays(const std::string& path,
                                                 const ReadLimits& limits) {
   ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path, limits));
-  const Source source(
-      zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr),
-      zip_source_free);
-  const Archive archive = OpenArchive(source, ZIP_RDONLY);
-  if (!archive)
-    return absl::InvalidArgumentError(
-        absl::StrCat(path, " is no .npz file, or is truncated"));
+  ASSIGN_OR_RETURN(ArrayFile file, ArrayFile::Open(bytes, path));
+  const absl::StatusOr<std::vector<size_t>> keys =
+      MatchKeys(file.keys(), Numbered("array ", file.keys().size()));
+  RETURN_IF_ERROR(Within(path, keys.status()));
   std::vector<Literal> arrays;
-  int64_t room = limits.max_memory;
-  for (int64_t i = 0; i < zip_get_num_entries(archive.get(), 0); ++i) {
-    zip_stat_t stat{};
-    zip_stat(archive.get(), MemberName(i).c_str(), 0, &stat);
-    if (stat.size > static_cast<uint64_t>(room)) {
+  uint64_t room = limits.max_memory;
+  for (const size_t key : *keys) {
+    const uint64_t size = file.SizeOf(key);
+    if (size > room) {
       return absl::InvalidArgumentError(
           absl::StrCat(path, " inflates past the limit (--max-memory)"));
     }
-    room -= static_cast<int64_t>(stat.size);
-    absl::StatusOr<Literal> array =
-        ReadMember(archive.get(), MemberName(i), stat.size, std::nullopt);
-    if (!array.ok()) {
-      return absl::InvalidArgumentError(
-          absl::StrCat(path, ": arr_", i, ": ", array.status().message()));
-    }
+    room -= size;
+    absl::StatusOr<Literal> array = file.Decode(key, size, std::nullopt);
+    RETURN_IF_ERROR(
+        Within(absl::StrCat(path, ": ", file.keys()[key]), array.status()));
     arrays.push_back(*std::move(array));
   }
   return arrays;

@@ -1,5 +1,6 @@
 // Arguments and results in NumPy's .npz archives, where arr_0, arr_1... are the
-// arrays of the values, depth-first.
+// arrays of the values, depth-first. Arguments may also have the names of their
+// parameters.
 
 #ifndef HLO_IO_NPZ_H_
 #define HLO_IO_NPZ_H_
@@ -27,6 +28,11 @@ absl::StatusOr<Literal> LoadResult(const std::string& path, const Shape& shape,
 absl::StatusOr<Literal> DecodeResult(std::string_view bytes,
                                      std::string_view file, const Shape& shape,
                                      const ReadLimits& limits = {});
+
+// Only the sizes of the arrays for parameters with these names.
+absl::StatusOr<std::vector<Dims>> LoadArgumentSizes(
+    const std::string& path, std::span<const std::string> names,
+    const ReadLimits& limits = {});
 
 // Whatever arrays there are. A type that NumPy lacks reads as unsigned.
 absl::StatusOr<std::vector<Literal>> LoadArrays(const std::string& path,

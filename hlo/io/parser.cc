@@ -11,7 +11,6 @@
 #include "hlo/io/async_text.h"
 #include "hlo/io/attribute_text.h"
 #include "hlo/io/callee_text.h"
-#include "hlo/io/log_text.h"
 #include "hlo/io/metadata_text.h"
 #include "hlo/io/scanner.h"
 #include "hlo/io/value_text.h"
@@ -38,6 +37,21 @@ bool ShapeIsImplied(Opcode opcode) {
   return opcode == Opcode::kOutfeed || opcode == Opcode::kRecv ||
          opcode == Opcode::kRecvDone || opcode == Opcode::kSend ||
          opcode == Opcode::kSendDone;
+}
+
+// True unless the header gives the entry another signature.
+bool FitsHeader(const Computation& entry, const Annotations& header) {
+  for (const auto& [name, text] : header) {
+    if (name != "entry_computation_layout") continue;
+    Scanner in("", text);
+    in.Expect("{");
+    const Shape parameters = ReadShape(in);
+    in.Expect("->");
+    const Shape result = ReadShape(in);
+    return Compatible(parameters, Shape::Tuple(entry.ParameterShapes())) &&
+           Compatible(result, entry.root().shape);
+  }
+  return true;
 }
 
 // The instructions of a computation, as they are read.
@@ -85,6 +99,11 @@ class Parser {
       last = ReadComputation();
       if (is_entry) module.entry = last;
     } while (!in_.AtEnd());
+    if (in_.ok() && !module.entry && !FitsHeader(*last, module.annotations)) {
+      in_.Fail(absl::StrCat(
+          "the text ends with no ENTRY, and %", last->name(),
+          " does not fit the entry_computation_layout; the module is cut off"));
+    }
     RETURN_IF_ERROR(in_.status());
     if (!module.entry) module.entry = last;
     if (module.name.empty()) module.name = module.entry->name();
@@ -462,8 +481,6 @@ absl::StatusOr<Module> ParseModule(std::string_view text, std::string_view file,
     return absl::InvalidArgumentError(
         absl::StrCat(file, ": the text is UTF-16; save it as UTF-8"));
   }
-  const std::optional<std::string> from_log = WithoutLogPrefixes(text);
-  if (from_log) text = *from_log;
   ASSIGN_OR_RETURN(Module module, Parser(file, text, limits).Parse());
   if (const std::optional<Violation> violation = FindViolationInSaved(module)) {
     const Instruction& at = *violation->instruction;

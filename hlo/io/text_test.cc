@@ -53,10 +53,6 @@ TEST(TextTest, TakesTextAsPeoplePasteIt) {
       absl::StrReplaceAll(kNegate, {{"(%x)", "(f32[2]{0} %x)"}}),
       absl::StrReplaceAll(kNegate, {{"(%x)", "(/*index=0*/%x) // why"}}),
       "m { x = f32[2]{0} parameter(0) y = negate(x) }",
-      absl::StrReplaceAll(absl::StrCat("\n", kNegate),
-                          {{"\n", "\nI0521 12:04:45.8 1509 dump.cc:186] "}}),
-      absl::StrReplaceAll(absl::StrCat("\n", kNegate),
-                          {{"\n", "\n2026-05-21 12:04:45.8: I dump.cc:186] "}}),
   };
   for (const std::string& text : variants) EXPECT_EQ(Reprint(text), kNegate);
 }

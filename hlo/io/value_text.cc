@@ -1,8 +1,12 @@
 #include "hlo/io/value_text.h"
 
 #include <algorithm>
+#include <bit>
+#include <cfenv>
+#include <cfloat>
 #include <charconv>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 #include <string>
 
@@ -140,6 +144,29 @@ Shape ReadAnyShape(Scanner& in) {
   return buffer;
 }
 
+double ParseRounding(const std::string& text, int direction) {
+  const int usual = std::fegetround();
+  std::fesetround(direction);
+  const double value = std::strtod(text.c_str(), nullptr);
+  std::fesetround(usual);
+  return value;
+}
+
+// A double that rounds to `format` as `text` itself does. The nearest one does,
+// unless it is half-way between two values of the format and the text is not.
+double PastFalseTie(std::string_view text, double nearest,
+                    const FloatFormat& format) {
+  if (format.precision() >= DBL_MANT_DIG || !std::isnormal(nearest) ||
+      format.Encode(std::nextafter(nearest, -HUGE_VAL)) ==
+          format.Encode(std::nextafter(nearest, HUGE_VAL))) {
+    return nearest;
+  }
+  const double below = ParseRounding(std::string(text), FE_DOWNWARD);
+  const double above = ParseRounding(std::string(text), FE_UPWARD);
+  // A tie has an even last bit as a double.
+  return (std::bit_cast<uint64_t>(below) & 1) != 0 ? below : above;
+}
+
 uint64_t ReadFloat(Scanner& in, ElementType type) {
   const FloatFormat& format = FormatOf(type);
   const size_t start = in.offset();
@@ -149,6 +176,7 @@ uint64_t ReadFloat(Scanner& in, ElementType type) {
     in.FailAt(start,
               absl::StrCat("'", text, "' is no ", NameOf(type), " value"));
   }
+  value = PastFalseTie(text, value, format);
   if (std::isnan(value) && in.Accept("(")) {
     uint64_t payload = 0;
     if (!absl::SimpleHexAtoi(in.NumberText(), &payload) || payload == 0 ||
