@@ -34,9 +34,11 @@ struct Candidate {
   absl::StatusOr<FoundModule> module{};
 };
 
-// Puts blanks in place of a terminal's colours and a web page's fixed spaces.
+// Puts blanks in place of a terminal's colours and a web page's fixed spaces,
+// and ends lines with \n.
 std::string WithoutDecoration(std::string_view decorated) {
   std::string text(absl::StripPrefix(decorated, "\xEF\xBB\xBF"));
+  if (!absl::StrContains(text, '\n')) std::ranges::replace(text, '\r', '\n');
   for (size_t at = 0; (at = text.find("\xC2\xA0", at)) != text.npos;)
     text.replace(at, 2, "  ");
   for (size_t at = 0; (at = text.find("\x1B[", at)) != text.npos; ++at) {
@@ -54,6 +56,10 @@ bool HasEscapedModule(std::string_view string, std::string_view escape) {
   for (const std::string_view word : {"HloModule ", "#loc", "func.func "})
     first = std::min(first, string.find(word));
   return string.find(escape, first) != string.npos;
+}
+
+bool IsComment(std::string_view line) {
+  return absl::StripLeadingAsciiWhitespace(line).starts_with("//");
 }
 
 // Whether a line ends as those inside a module do.
@@ -211,7 +217,19 @@ class Finder {
     return at + 1;
   }
 
-  Cursor CursorAt(size_t at) { return {text_, line_.start, at, work_}; }
+  // What starts in a comment ends with the comment, as a FileCheck line does.
+  Cursor CursorAt(size_t at) {
+    if (!IsComment(line_.text)) return {text_, line_.start, at, work_};
+    comment_end_ = std::max(comment_end_, line_.end());
+    while (comment_end_ < text_.size()) {
+      const std::string_view next = RestOfLine(text_, comment_end_ + 1);
+      work_ += std::ssize(next);
+      if (!IsComment(next) && !absl::StripAsciiWhitespace(next).empty()) break;
+      comment_end_ += next.size() + 1;
+    }
+    return {std::string_view(text_).substr(0, comment_end_), line_.start, at,
+            work_};
+  }
 
   // The one that opens a string here, if any.
   std::string_view QuoteAt(size_t at) const {
@@ -248,12 +266,8 @@ class Finder {
             place_};
   }
 
-  bool IsInComment() const {
-    return absl::StripLeadingAsciiWhitespace(line_.text).starts_with("//");
-  }
-
   Claim UnlessInComment(Claim claim) const {
-    return IsInComment() ? Claim::kComment : claim;
+    return IsComment(line_.text) ? Claim::kComment : claim;
   }
 
   // The line before, if it looks like the module's own and nothing parts them.
@@ -266,8 +280,7 @@ class Finder {
       return nullptr;
     const Line& line = earlier_lines_[own_text(earlier_lines_[0].text).empty()];
     const std::string_view text = own_text(line.text);
-    return !text.starts_with("//") &&
-                   (line.has_instruction || EndsLikeHlo(text))
+    return !IsComment(text) && (line.has_instruction || EndsLikeHlo(text))
                ? &line
                : nullptr;
   }
@@ -318,7 +331,7 @@ class Finder {
     line_.has_instruction = true;
     Cursor in = CursorAt(start);
     if (SkipInstruction(in) == Extent::kUnclosed) return line_.end();
-    if (IsInComment() && (!best_ || best_->claim != Claim::kComment))
+    if (IsComment(line_.text) && (!best_ || best_->claim != Claim::kComment))
       return in.offset();
     Offer(Claim::kInstruction, line_.number,
           [&]() -> absl::StatusOr<FoundModule> {
@@ -338,6 +351,7 @@ class Finder {
   Line line_;
   // The last two that are not blank, the nearest first.
   std::array<Line, 2> earlier_lines_;
+  size_t comment_end_ = 0;
 
   std::optional<Candidate> best_;
   // Whether a later instruction might be the best candidate's own.

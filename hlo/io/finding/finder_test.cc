@@ -104,6 +104,11 @@ std::vector<std::string> OnItsOwnLines(std::string_view text) {
   using absl::StrCat;
   return {
       StrCat("The HloModule below\n```hlo\n", text, "\n```\nis wrong {sic}.\n"),
+      StrCat(
+          "// CHECK-LABEL: func.func @f(\n// CHECK: ENTRY e { x = f32[] y(\n",
+          text, "\n// CHECK: }"),
+      absl::StrReplaceAll(Lines(StrCat("a\nb\n", text), "12:$ "),
+                          {{"\n", "\r"}}),
       StrCat("# Bug\n~~~\n", text, "\n~~~"),
       StrCat("TEST_F(A, B) {\n  const char* const k = R\"(\n", text,
              "\n)\";\n}\n"),
