@@ -37,7 +37,7 @@ def hunt(binary: Path, fault: dict[str, str], seed: int, seconds: int) -> Detect
             text=True,
             check=False,
         )
-    if done.returncode not in (0, 1):
+    if done.returncode not in (0, 1, 3):
         sys.exit(f"{fault['name']}: fuzz exited with {done.returncode}\n{done.stderr}")
     findings = json.loads(done.stdout)["findings"]
     if not findings or findings[0]["seconds"] > seconds:

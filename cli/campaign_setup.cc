@@ -3,13 +3,17 @@
 #include <algorithm>
 #include <filesystem>
 #include <random>
+#include <type_traits>
 #include <utility>
 
 #include "absl/crc/crc32c.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "check/cause.h"
+#include "check/report_text.h"
 #include "check/version.h"
+#include "cli/output.h"
 #include "cli/setup.h"
 #include "cli/terminal.h"
 #include "fuzz/corpus.h"
@@ -135,6 +139,23 @@ absl::StatusOr<Focus> FocusOf(const Flags& flags,
 }
 
 }  // namespace
+
+std::string ProgramCommandLine(Flags flags, int64_t index) {
+  flags.first = index;
+  flags.shard.reset();
+  std::string line = "hlocheck fuzz";
+  VisitSettings(flags, [&](std::string_view name, const auto& flag) {
+    std::optional<Words> words = WordsOf(flag);
+    if (!words) return;
+    if (name != "backend") words = Words{absl::StrJoin(*words, ",")};
+    for (const std::string& word : *words) {
+      absl::StrAppend(&line, " --", name);
+      if (!std::is_same_v<decltype(flag), const bool&>)
+        absl::StrAppend(&line, " ", ShellWord(word));
+    }
+  });
+  return absl::StrCat(line, CommandFlags(flags), " --programs 1 --save");
+}
 
 absl::StatusOr<CampaignSetup> SetUpCampaign(const Flags& given) {
   CampaignSetup setup{given};

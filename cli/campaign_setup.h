@@ -4,6 +4,7 @@
 #define CLI_CAMPAIGN_SETUP_H_
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -20,6 +21,9 @@ struct CampaignSetup {
 };
 
 absl::StatusOr<CampaignSetup> SetUpCampaign(const Flags& given);
+
+// The command that checks one of a campaign's programs again, and saves it.
+std::string ProgramCommandLine(Flags flags, int64_t index);
 
 }  // namespace hlocheck
 

@@ -24,6 +24,8 @@ namespace {
 constexpr double kLittleUnchecked = 0.05;
 constexpr int64_t kSampleRarity = 3;
 constexpr int64_t kMostSamples = 8;
+// A reason may name an instruction, and so be new each time.
+constexpr size_t kMostReasons = 100;
 constexpr absl::Duration kSavingInterval = absl::Seconds(1);
 // How long reductions may go on once the time for programs is up.
 constexpr absl::Duration kOvertime = absl::Seconds(45);
@@ -233,7 +235,7 @@ class CampaignRun {
       ++state_.cleared;
     if (verdict == kInconclusive || verdict == kSuspect) ++state_.inconclusive;
     if (verdict == kSuspect) state_.suspects.push_back(index);
-    if (verdict == kUnsupported) ++state_.unsupported;
+    if (verdict == kUnsupported) CountDeclined(outcome["declined"]);
     for (const std::string pass : outcome["fired"]) ++state_.fired[pass];
     for (const std::string stage : outcome["rewrites"])
       ++state_.rewrites[stage];
@@ -251,6 +253,13 @@ class CampaignRun {
             state_.sightings, OrderOf(index), {},
             [](const Sighting& it) { return OrderOf(it.index); }),
         std::move(sighting));
+  }
+
+  void CountDeclined(const std::string& reason) {
+    ++state_.unsupported;
+    if (state_.declined.size() < kMostReasons ||
+        state_.declined.contains(reason))
+      ++state_.declined[reason];
   }
 
   // Whether a cause that is known, or was found, would make such a failure.

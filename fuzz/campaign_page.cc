@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "check/pages/page.h"
 #include "fuzz/campaign_report.h"
 #include "fuzz/coverage.h"
@@ -19,6 +20,14 @@ Markup ShareRow(std::string_view name, int64_t count, int64_t whole,
                 Bar(static_cast<double>(count) /
                         static_cast<double>(std::max<int64_t>(whole, 1)),
                     tone));
+}
+
+Markup Paragraphs(std::string_view text) {
+  Markup paragraphs;
+  for (const std::string_view line :
+       absl::StrSplit(text, '\n', absl::SkipEmpty()))
+    paragraphs.Add("<p>$0</p>", line);
+  return paragraphs;
 }
 
 Markup Findings(const CampaignState& state,
@@ -109,12 +118,12 @@ std::string CampaignPage(
                    state.programs, " programs");
   const Markup header(
       "<header class='$0'><p class='faint'>fuzz on $1, seed $2</p><h1>$3</h1>"
-      "<p>$4</p><p>$5</p></header>\n",
+      "<p>$4</p>$5</header>\n",
       count > 0       ? "miscompile"
       : doubt.empty() ? "exact"
                       : "inconclusive",
       absl::StrJoin(backends, " and "), absl::StrCat(campaign.seed), headline,
-      CampaignSummary(state), doubt);
+      CampaignSummary(state), Paragraphs(doubt));
   return Page(
       headline,
       Markup("$0$1$2$3$4", header,

@@ -85,6 +85,7 @@ absl::StatusOr<std::string> NewStateFile(const std::string& out) {
 
 absl::Status SaveState(const std::string& path, const CampaignState& state) {
   Json json = state;
+  json["declined"] = state.declined;
   json["format_version"] = kFormatVersion;
   return WriteFile(path, LineOf(json) + "\n");
 }
@@ -109,7 +110,10 @@ absl::StatusOr<CampaignState> LoadState(const std::string& path) {
           absl::StrCat(path, " has format version ", version,
                        ", and this hlocheck reads version ", kFormatVersion));
     }
-    return json.get<CampaignState>();
+    auto state = json.get<CampaignState>();
+    // The first states of this format lack it.
+    state.declined = json.value("declined", state.declined);
+    return state;
   } catch (const Json::exception& error) {
     return absl::InvalidArgumentError(absl::StrCat(path, ": ", error.what()));
   }

@@ -64,6 +64,7 @@ struct CampaignState {
   int64_t inconclusive = 0;
   std::vector<int64_t> suspects{};  // Among the inconclusive, by index.
   int64_t unsupported = 0;
+  std::map<std::string, int64_t> declined{};  // Those, by the first reasons.
   std::vector<int64_t> failures{};
   std::vector<int64_t> lost{};  // Those on which hlocheck itself died.
 

@@ -19,6 +19,7 @@ namespace {
 
 // After this, a program gets the full timeout in a guarded worker.
 constexpr unsigned kUnguardedSeconds = 8;
+constexpr size_t kLongestReason = 160;
 
 void SendStatus(const absl::Status& status, WorkerPool::Send send) {
   send(LineOf({{"status", status.raw_code()}, {"message", status.message()}}));
@@ -67,6 +68,11 @@ absl::StatusOr<Json> OutcomeOf(const Campaign& campaign, int64_t lane,
       {"unchecked", report.Unchecked()}, {"backend_runs", report.BackendRuns()},
       {"fired", checked.fired},          {"rewrites", std::move(rewrites)},
       {"features", checked.new_features}};
+  if (verdict == Verdict::kUnsupported) {
+    const std::string reason = report.Worst().reason;
+    outcome["declined"] =
+        reason.substr(0, std::min(reason.find('\n'), kLongestReason));
+  }
   if (report.failure)
     outcome["sighting"] = ToJson(SightingOf(campaign, lane, checked));
   if (campaign.saves_undecided && !report.failure &&

@@ -89,6 +89,7 @@ void Add(CampaignState& whole, CampaignState& part) {
   Append(whole.lost, part.lost);
   Append(whole.findings, part.findings);
   Append(whole.sightings, part.sightings);
+  AddCounts(whole.declined, part.declined);
   AddCounts(whole.fired, part.fired);
   AddCounts(whole.rewrites, part.rewrites);
   AddCounts(whole.reductions, part.reductions);

@@ -15,6 +15,8 @@ ROOT = Path.cwd()
 PASSES_ALONE = ["fuzz", "--backend", "reference", "--seed", 1]
 HALVE = shlex.join([sys.executable, "-S", str(ROOT / "examples/pass_command/halve.py")])
 NO_REVERSE = ["--pass-command", "sed 's/ reverse(\\(%[^)]*\\)).*/ copy(\\1)/'"]
+DECLINES = """echo '{"protocol": 1, "version": "1"}'
+while read -r request; do echo '{"status": "unsupported", "message": "not today"}'; done"""
 COUNTS = ["programs", "cleared", "inconclusive", "failures", "fired", "coverage"]
 
 
@@ -75,6 +77,43 @@ def test_a_pass_that_never_fired_has_shown_nothing(hlocheck, module):
     assert "never fired" in done.stderr
     path = module("x = f32[] parameter(0)")
     assert "never fired" in hlocheck("check", path, "--pass-command", "cat", status=3).stdout
+
+
+INVERTS_FFTS = ["--pass-command", "sed 's/fft_type=FFT/fft_type=IFFT/'"]
+INVERTS_FFTS += ["--ops", "fft", "--types", "c64", "--programs", 40]
+
+
+def test_a_suspect_is_no_pass_and_can_be_checked_again(hlocheck, tmp_path):
+    files = ["--junit", "report.xml", "--html", "report.html"]
+    result = hlocheck(*PASSES_ALONE, *INVERTS_FFTS, *files, "--json", status=3)
+    assert result["suspects"] and not result["findings"]
+    assert 'errors="1"' in (tmp_path / "report.xml").read_text()
+    assert "suspect, with a result" in (tmp_path / "report.html").read_text()
+    assert "suspect" in hlocheck("fuzz", "--resume", *INVERTS_FFTS[:2], status=3).stderr
+
+    again = result["doubt"].partition("as a case: hlocheck ")[2].splitlines()[0]
+    assert hlocheck(*shlex.split(again), "--json", status=3)["suspects"] == result["suspects"][:1]
+    (case,) = (tmp_path / "hlocheck-cases").glob("*/case.json")
+    replayed = hlocheck("replay", case.parent, *INVERTS_FFTS[:2], "--json", status=3)
+    assert replayed["verdict"] == "suspect"
+
+
+def test_a_backend_that_declines_most_programs_has_not_passed(hlocheck, tmp_path):
+    flags = ["fuzz", "--backend-command", DECLINES, "--seed", 1, "--programs", 8]
+    result = hlocheck(*flags, "--junit", "report.xml", "--json", status=4)
+    assert result["declined"] == {"command declined: not today": 8}
+    assert "8 of 8 programs were declined" in result["doubt"] and "not today" in result["doubt"]
+    assert 'skipped="1"' in (tmp_path / "report.xml").read_text()
+    assert "not today" in hlocheck(*flags[:3], "--resume", status=4).stderr
+    for i in range(2):
+        hlocheck(*flags, "--shard", f"{i}/2", "--out", f"shard{i}", status=4)
+    assert "not today" in hlocheck(*flags[:3], "--merge", "shard0", "shard1", status=4).stderr
+
+
+def test_known_failures_alone_show_nothing(hlocheck):
+    flags = [*PASSES_ALONE, "--pass-command", "exit 1", "--programs", 10]
+    hlocheck(*flags, status=1)
+    assert "only 0 of 10" in hlocheck(*flags, "--known", "hlocheck-cases", status=3).stderr
 
 
 def test_what_a_command_claims_is_checked(hlocheck):

@@ -133,6 +133,17 @@ def test_a_missing_shard_is_named_and_can_be_made_up_for(hlocheck):
     assert [resumed[key] for key in COUNTS] == [whole[key] for key in COUNTS]
 
 
+def test_a_cluster_whose_backend_declines_has_not_passed(launch, tmp_path):
+    declines = """echo '{"protocol": 1, "version": "1"}'
+        while read -r request; do echo '{"status": "unsupported", "message": "no"}'; done"""
+    flags = ["--backend-command", declines, "--programs", 4, "--shards", 2, "--json"]
+    launcher = launch("--workers", 1, *flags)
+    output, _ = launcher.communicate()
+    assert launcher.returncode == 4
+    assert "4 of 4 programs were declined" in json.loads(output)["doubt"]
+    assert not list(tmp_path.glob("hlocheck-cases/.shards-*"))
+
+
 def test_shards_of_different_campaigns_are_refused(hlocheck):
     for i in (0, 1):
         hlocheck("fuzz", "--seed", i, "--programs", 2, "--shard", f"{i}/2", "--out", f"o{i}")

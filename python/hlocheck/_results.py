@@ -85,7 +85,7 @@ class Finding:
 
 @dataclass(frozen=True, repr=False)
 class Campaign(_Outcome):
-    """The result of fuzzing. It has not passed if the pass under test never fired."""
+    """The result of fuzzing. It has not passed if it shows too little: json["doubt"] says why."""
 
     seed: int
     programs: int

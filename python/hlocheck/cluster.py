@@ -198,7 +198,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         parts = shards_in(folder)
     if parts:
         status = report(args, words, parts)
-    if parts and status not in (0, 1, EXIT_UNDECIDED):
+    # Without a worker's merge, that status may mean that this machine lacks the backend.
+    was_declined = status == EXIT_UNSUPPORTED and parts == [folder / "merged"]
+    if parts and status not in (0, 1, EXIT_UNDECIDED) and not was_declined:
         tell(f"the shards are kept in {folder}, for `hlocheck fuzz --merge`")
     else:
         shutil.rmtree(folder)
