@@ -6,8 +6,10 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "hlo/annotations/result_accuracy.h"
 #include "hlo/status_macros.h"
 #include "interpreter/envelope/statistics.h"
+#include "interpreter/random.h"
 
 namespace hlocheck {
 namespace {
@@ -55,6 +57,19 @@ void Locate(const Module& module, const Deviation& deviation,
   }
 }
 
+bool HasOp(const Module& module, bool (*is_wanted)(const Instruction&)) {
+  return std::ranges::any_of(
+      module.Computations(), [&](const ComputationPtr& computation) {
+        return std::ranges::any_of(computation->instructions(), is_wanted);
+      });
+}
+
+bool AsksForLessAccuracy(const Instruction& op) {
+  return (FamilyOf(op.opcode) == OpFamily::kContraction &&
+          op.attributes.Has(AttributeId::kAlgorithm)) ||
+         ResultAccuracy::Of(op).value_or(ResultAccuracy{}).is_tolerance();
+}
+
 int64_t ElementsIn(const Module& module) {
   int64_t count = 0;
   for (const ComputationPtr& computation : module.Computations()) {
@@ -64,6 +79,16 @@ int64_t ElementsIn(const Module& module) {
     }
   }
   return count;
+}
+
+// Gives their number.
+double DropRows(Policy& policy, bool of_division) {
+  auto is_meant = [&](const auto& row) {
+    return IsDivision(row.first) == of_division;
+  };
+  return static_cast<double>(
+      std::erase_if(policy.function_ulps, is_meant) +
+      std::erase_if(policy.highest_function_ulps, is_meant));
 }
 
 // Takes each freedom away in turn, and names those that the result needs.
@@ -81,15 +106,30 @@ std::string NeededFreedoms(const Program& program, const Literal& observed,
       {"subnormals flushed to zero",
        [](Policy& p) { return std::exchange(p.flushes_subnormals, false); }},
       {"products in lower precision",
-       [](Policy& p) { return std::exchange(p.product_error, 0) > 0; }},
+       [](Policy& p) {
+         return std::exchange(p.product_error, 0) +
+                    std::exchange(p.high_product_error, 0) +
+                    std::exchange(p.highest_product_error, 0) >
+                0;
+       }},
+      {"fast accumulation of f8 products",
+       [](Policy& p) { return std::exchange(p.f8_sum_error, 0) > 0; }},
       {"approximate division",
-       [](Policy& p) { return std::exchange(p.division_error, 0) > 0; }},
+       [](Policy& p) {
+         return DropRows(p, /*of_division=*/true) +
+                    std::exchange(p.division_error, 0) >
+                0;
+       }},
       {"excess precision",
-       [](Policy& p) { return std::exchange(p.excess_precision, false); }},
+       [](Policy& p) {
+         const bool had = std::exchange(p.exceeds_algorithms, false);
+         return std::exchange(p.excess_precision, false) || had;
+       }},
       {"fused multiply-add",
        [](Policy& p) { return std::exchange(p.contracts, false); }},
       {"approximate functions", [](Policy& p) {
-         return std::exchange(p.function_error, 0) +
+         return DropRows(p, /*of_division=*/false) +
+                    std::exchange(p.function_error, 0) +
                     std::exchange(p.f16_function_error, 0) >
                 0;
        }}};
@@ -106,8 +146,13 @@ std::string NeededFreedoms(const Program& program, const Literal& observed,
     }
   }
   return needed.empty()
-             ? "explained by the order of operations or ties, or by zeros, "
-               "infinities and NaNs"
+             ? absl::StrCat("explained by ",
+                            HasOp(program.module, AsksForLessAccuracy)
+                                ? "an algorithm or a tolerance that the module "
+                                  "asks for, by "
+                                : "",
+                            "the order of operations or ties, or by zeros, "
+                            "infinities and NaNs")
              : absl::StrCat("explained by ", absl::StrJoin(needed, "; "));
 }
 
@@ -202,6 +247,31 @@ absl::StatusOr<Judgement> JudgeUnequal(const Evaluated& expected,
   return judgement;
 }
 
+// Bits that are Philox's can be checked, and so can all that follows from them.
+// Only if the result is not Philox's is the generator left open.
+absl::StatusOr<Judgement> JudgeWithAnyRng(const Evaluated& expected,
+                                          const Literal& observed,
+                                          const Policy& policy,
+                                          const Evidence& evidence,
+                                          const EvaluationLimits& limits) {
+  Policy philox = policy;
+  philox.open_default_rng = false;
+  ASSIGN_OR_RETURN(Judgement judgement,
+                   JudgeUnequal(expected, observed, philox, evidence, limits));
+  if (judgement.verdict < Verdict::kSuspect) return judgement;
+  ASSIGN_OR_RETURN(judgement,
+                   JudgeUnequal(expected, observed, policy, evidence, limits));
+  if (IsFailure(judgement.verdict)) return judgement;
+  // A mask may differ in few elements, but so may the result of a wrong one.
+  return Judgement{
+      .verdict = Verdict::kInconclusive,
+      .unchecked = judgement.unchecked,
+      .reason =
+          "the result is not that of Philox, and rng_default may be any "
+          "generator; name one in its algorithm, or give a policy with "
+          "open_default_rng false"};
+}
+
 }  // namespace
 
 bool SameResult(const Literal& a, const Literal& b) {
@@ -218,8 +288,12 @@ absl::StatusOr<Judgement> Judge(const Evaluated& expected,
                                 const Evidence& evidence,
                                 const EvaluationLimits& limits) {
   if (SameResult(expected.result, observed)) return Judgement{};
+  const auto judge =
+      policy.open_default_rng && HasOp(expected.program.module, IsDefaultRng)
+          ? JudgeWithAnyRng
+          : JudgeUnequal;
   ASSIGN_OR_RETURN(Judgement judgement,
-                   JudgeUnequal(expected, observed, policy, evidence, limits));
+                   judge(expected, observed, policy, evidence, limits));
   judgement.difference = DifferenceOf(expected.result, observed);
   return judgement;
 }

@@ -7,6 +7,8 @@
 #include "absl/strings/str_cat.h"
 #include "hlo/io/file.h"
 #include "hlo/status_macros.h"
+#include "hlo/suggestion.h"
+#include "interpreter/envelope/function_error.h"
 #include "nlohmann/json.hpp"
 
 namespace hlocheck {
@@ -14,7 +16,7 @@ namespace {
 
 struct Field {
   const char* name;
-  std::variant<bool Policy::*, double Policy::*> member;
+  std::variant<bool Policy::*, double Policy::*, UlpTable Policy::*> member;
 };
 
 constexpr Field kFields[] = {
@@ -22,19 +24,91 @@ constexpr Field kFields[] = {
     {"function_error", &Policy::function_error},
     {"f16_function_error", &Policy::f16_function_error},
     {"division_error", &Policy::division_error},
+    {"function_ulps", &Policy::function_ulps},
+    {"highest_function_ulps", &Policy::highest_function_ulps},
     {"product_error", &Policy::product_error},
+    {"high_product_error", &Policy::high_product_error},
+    {"highest_product_error", &Policy::highest_product_error},
+    {"f8_sum_error", &Policy::f8_sum_error},
+    {"exceeds_algorithms", &Policy::exceeds_algorithms},
     {"contracts", &Policy::contracts},
     {"excess_precision", &Policy::excess_precision},
     {"flushes_subnormals", &Policy::flushes_subnormals},
     {"open_integer_results", &Policy::open_integer_results},
     {"reorders_combiners", &Policy::reorders_combiners},
+    {"open_default_rng", &Policy::open_default_rng},
     {"min_max_drop_nan", &Policy::min_max_drop_nan},
     {"rewrites", &Policy::rewrites}};
+
+Json JsonOf(bool flag) { return flag; }
+Json JsonOf(double number) { return number; }
+Json JsonOf(const UlpTable& table) {
+  Json json = Json::object();
+  for (const auto& [function, row] : table) {
+    for (const auto& [type, ulps] : row) json[function][NameOf(type)] = ulps;
+  }
+  return json;
+}
+
+absl::Status Read(const std::string& key, const Json& json, bool& flag) {
+  if (!json.is_boolean())
+    return absl::InvalidArgumentError(key + " must be true or false");
+  flag = json.get<bool>();
+  return absl::OkStatus();
+}
+
+absl::Status Read(const std::string& key, const Json& json, double& number) {
+  if (!json.is_number() || json < 0) {
+    return absl::InvalidArgumentError(key +
+                                      " must be a number, and not negative");
+  }
+  number = json.get<double>();
+  return absl::OkStatus();
+}
+
+absl::Status Read(const std::string& key, const Json& json, UlpTable& table) {
+  if (!json.is_object()) {
+    return absl::InvalidArgumentError(
+        key + R"( must be a table, such as {"log": {"f32": 100}})");
+  }
+  const std::vector<std::string> functions = ApproximateFunctions();
+  for (const auto& [function, given] : json.items()) {
+    if (std::ranges::count(functions, function) == 0)
+      return UnknownName("function", function, functions);
+    const Json row = given.is_object() ? given : Json{{"f32", given}};
+    for (const auto& [name, ulps] : row.items()) {
+      const std::string path = absl::StrCat(key, ".", function, ".", name);
+      const std::optional<ElementType> type = ElementTypeFromName(name);
+      if (!type || !IsFloat(*type))
+        return absl::InvalidArgumentError(path + " names no float type");
+      RETURN_IF_ERROR(Read(path, ulps, table[function][*type]));
+    }
+  }
+  return absl::OkStatus();
+}
+
+// A figure for all functions, or for all products, outranks the finer ones of
+// the base.
+void DropFinerFigures(const Json& json, Policy& policy) {
+  for (UlpTable* table :
+       {&policy.function_ulps, &policy.highest_function_ulps}) {
+    std::erase_if(*table, [&](const auto& row) {
+      return json.contains(IsDivision(row.first) ? "division_error"
+                                                 : "function_error");
+    });
+  }
+  if (const Json error = json.value("product_error", Json());
+      error.is_number()) {
+    policy.high_product_error = error.get<double>();
+    policy.highest_product_error =
+        std::min(policy.highest_product_error, error.get<double>());
+  }
+}
 
 Json FieldsOf(const Policy& policy) {
   Json json;
   for (const Field& field : kFields) {
-    std::visit([&](auto member) { json[field.name] = policy.*member; },
+    std::visit([&](auto member) { json[field.name] = JsonOf(policy.*member); },
                field.member);
   }
   return json;
@@ -57,22 +131,16 @@ absl::StatusOr<Policy> PolicyFromJson(const Json& json) {
   Policy policy = *known;
   if (!json.is_object()) return policy;
   policy.name = "custom";
+  DropFinerFigures(json, policy);
   for (const auto& [key, value] : json.items()) {
     if (key == "base") continue;
     const Field* field = std::ranges::find(kFields, key, &Field::name);
     if (field == std::end(kFields))
       return absl::InvalidArgumentError(
           absl::StrCat("a policy has no \"", key, "\""));
-    if (const auto* flag = std::get_if<bool Policy::*>(&field->member)) {
-      if (!value.is_boolean())
-        return absl::InvalidArgumentError(key + " must be true or false");
-      policy.** flag = value.get<bool>();
-    } else {
-      if (!value.is_number() || value < 0)
-        return absl::InvalidArgumentError(
-            key + " must be a number, and not negative");
-      policy.*std::get<double Policy::*>(field->member) = value.get<double>();
-    }
+    RETURN_IF_ERROR(std::visit(
+        [&](auto member) { return Read(key, value, policy.*member); },
+        field->member));
   }
   return policy;
 }

@@ -234,8 +234,9 @@ bool DropAttributes(const Program& program, const EvaluationLimits& /*limits*/,
       program, offer,
       [](const Computation&, Instruction& op, size_t variant) -> Edited {
         using enum AttributeId;
-        for (AttributeId id :
-             {kIndicesAreSorted, kUniqueIndices, kOperandPrecision}) {
+        for (AttributeId id : {kIndicesAreSorted, kUniqueIndices,
+                               kOperandPrecision, kAlgorithm}) {
+          if (op.opcode == Opcode::kRngBitGenerator) break;
           if (op.attributes.GetValue(id) == DefaultValue(id) || variant-- > 0)
             continue;
           op.attributes.SetValue(id, AttributeValue(DefaultValue(id)));

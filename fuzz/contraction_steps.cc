@@ -25,6 +25,43 @@ ElementType Widened(ElementType type) {
   return IsSigned(type) ? ElementType::kS32 : ElementType::kU32;
 }
 
+// Those that JAX gives operands of this type to.
+std::vector<const char*> AlgorithmsFor(ElementType type) {
+  switch (type) {
+    case ElementType::kF16:
+      return {"dot_f16_f16_f32", "dot_f16_f16_f16"};
+    case ElementType::kBF16:
+      return {"dot_bf16_bf16_f32", "dot_bf16_bf16_bf16", "dot_bf16_bf16_fp8x3",
+              "dot_bf16_bf16_fp8x4"};
+    case ElementType::kF32:
+      return {"dot_f32_f32_f32",      "dot_bf16_bf16_f32",
+              "dot_bf16_bf16_bf16",   "dot_bf16_bf16_f32_x3",
+              "dot_bf16_bf16_f32_x6", "dot_bf16_bf16_f32_x9",
+              "dot_tf32_tf32_f32",    "dot_tf32_tf32_f32_x3",
+              "dot_bf16_bf16_fp8x3",  "dot_bf16_bf16_fp8x4"};
+    case ElementType::kF64:
+      return {"dot_f64_f64_f64"};
+    default:
+      if (!IsFloat(type) || BitWidth(type) != 8) return {};
+      return {"dot_any_f8_any_f8_f32", "dot_any_f8_any_f8_f32_fast_accum"};
+  }
+}
+
+// An algorithm, or precisions, or mostly neither. XLA takes no op with both.
+void DrawPrecision(Choices& choose, ElementType type, Instruction& op) {
+  const int64_t form = choose.Below(8);
+  const std::vector<const char*> algorithms = AlgorithmsFor(type);
+  if (form == 7) {
+    auto precision = [&] {
+      return Keyword{choose.OneOf({"highest", "highest", "high", "default"})};
+    };
+    op.attributes.Set(attr::kOperandPrecision, {precision(), precision()});
+  } else if (form >= 5 && !algorithms.empty() &&
+             op.opcode != Opcode::kRaggedDot) {
+    op.attributes.Set(attr::kAlgorithm, {choose.OneOf(algorithms)});
+  }
+}
+
 }  // namespace
 
 Op DrawDot(Scope& s) {
@@ -58,8 +95,7 @@ Op DrawDot(Scope& s) {
       .Set(attr::kRhsContractingDims, Part(orders[1], 0, contracting))
       .Set(attr::kLhsBatchDims, Part(orders[0], contracting, batch))
       .Set(attr::kRhsBatchDims, Part(orders[1], contracting, batch));
-  if (choose.OneIn(8))
-    op.attributes.Set(attr::kOperandPrecision, {{"highest"}, {"highest"}});
+  DrawPrecision(choose, lhs.type(), op);
   return s.builder().Add(std::move(op), operands);
 }
 
@@ -105,11 +141,16 @@ Op DrawConvolution(Scope& s) {
   }
   Op weights = s.Of(input.type(), Placed(kernel_dims, kernel));
   if (choose.OneIn(8)) weights = Reverse(weights, Part(kernel, 2, spatial));
-  return Convolution(
-      input, weights,
-      {in[0], in[1], Part(in, 2, spatial), kernel[0], kernel[1],
-       Part(kernel, 2, spatial), out[0], out[1], Part(out, 2, spatial)},
-      window, feature_groups, groups / feature_groups);
+  Instruction op{.opcode = Opcode::kConvolution};
+  op.attributes
+      .Set(attr::kDimLabels,
+           {in[0], in[1], Part(in, 2, spatial), kernel[0], kernel[1],
+            Part(kernel, 2, spatial), out[0], out[1], Part(out, 2, spatial)})
+      .Set(attr::kWindow, window)
+      .Set(attr::kFeatureGroupCount, feature_groups)
+      .Set(attr::kBatchGroupCount, groups / feature_groups);
+  DrawPrecision(choose, input.type(), op);
+  return s.builder().Add(std::move(op), {input, weights});
 }
 
 // Ragged along the rows, or along the contraction.
@@ -133,10 +174,11 @@ Op DrawRaggedDot(Scope& s) {
     rhs_dims.insert(rhs_dims.begin(), std::ssize(sizes));
     op.attributes.Set(attr::kRhsGroupDims, {0});
   }
-  return s.builder().Add(std::move(op),
-                         {s.Of(type, lhs_dims), s.Of(type, rhs_dims),
-                          s.Fixed(Literal::FromIntegers(
-                              ElementType::kS32, {std::ssize(sizes)}, sizes))});
+  const Ops operands = {s.Of(type, lhs_dims), s.Of(type, rhs_dims),
+                        s.Fixed(Literal::FromIntegers(
+                            ElementType::kS32, {std::ssize(sizes)}, sizes))};
+  DrawPrecision(choose, type, op);
+  return s.builder().Add(std::move(op), operands);
 }
 
 Op DrawScaledDot(Scope& s) {

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "fuzz/steps.h"
@@ -29,6 +31,21 @@ Op IntoDomain(Opcode opcode, Op x) {
     default:
       return x;
   }
+}
+
+// Now and then with an accuracy that every backend of ours and XLA's can meet.
+Op Unary(Scope& s, Op x) {
+  constexpr Opcode kTakeAccuracy[] = {kCos,   kExp, kExpm1, kLog, kLog1p,
+                                      kRsqrt, kSin, kSqrt,  kTanh};
+  Instruction op{.opcode = s.opcode()};
+  if (x.type() == ElementType::kF32 &&
+      std::ranges::count(kTakeAccuracy, op.opcode) > 0 && s.choose().OneIn(6)) {
+    op.annotations = {
+        {"result_accuracy",
+         s.choose().OneOf(
+             {"{mode=highest}", "{tolerance={atol=0,rtol=0,ulps=16}}"})}};
+  }
+  return s.builder().Add(std::move(op), {x});
 }
 
 Op Compared(Scope& s, Op a, Op b) {
@@ -70,7 +87,7 @@ ElementType OtherType(Scope& s, ElementType from) {
 Op DrawElementwise(Scope& s) {
   Op x = s.Operand();
   if (s.choose().OneIn(2)) x = IntoDomain(s.opcode(), x);
-  if (InfoOf(s.opcode()).arity == 1) return Elementwise(s.opcode(), {x});
+  if (InfoOf(s.opcode()).arity == 1) return Unary(s, x);
   const Op y = s.Like(x);
   const Op result =
       Elementwise(s.opcode(), s.choose().OneIn(3) ? Ops{y, x} : Ops{x, y});

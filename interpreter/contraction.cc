@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <string_view>
+#include <optional>
 #include <vector>
 
 #include "interpreter/arithmetic/lanes.h"
 #include "interpreter/arithmetic/matrix.h"
 #include "interpreter/arithmetic/vectorized.h"
+#include "interpreter/dot_algorithm.h"
 #include "interpreter/elementwise.h"
 #include "interpreter/movement.h"
 #include "interpreter/parallel.h"
@@ -136,31 +137,6 @@ void MultiplyIntegers(const MatrixProduct& product, const Literal& lhs,
 }
 
 }  // namespace
-
-std::optional<DotAlgorithm> DotAlgorithm::Of(const Instruction& op) {
-  constexpr FloatFormat kTf32{8, 10, 127};
-  const std::pair<std::string_view, DotAlgorithm> known[] = {
-      {"", {}},
-      {"unset", {}},
-      {"dot_any_f8_any_f8_f32", {std::nullopt, kF32}},
-      {"dot_any_f8_any_f8_f32_fast_accum", {std::nullopt, kF32, 0x1p-10}},
-      {"dot_f16_f16_f16", {FormatOf(kF16), kF16}},
-      {"dot_f16_f16_f32", {FormatOf(kF16), kF32}},
-      {"dot_bf16_bf16_bf16", {FormatOf(kBF16), kBF16}},
-      {"dot_bf16_bf16_f32", {FormatOf(kBF16), kF32}},
-      {"dot_bf16_bf16_f32_x3", {FormatOf(kF32), kF32, 0x1p-13}},
-      {"dot_bf16_bf16_f32_x6", {FormatOf(kF32), kF32, 0x1p-20}},
-      {"dot_bf16_bf16_f32_x9", {FormatOf(kF32), kF32, 0x1p-21}},
-      {"dot_tf32_tf32_f32", {kTf32, kF32, 0x1p-9}},
-      {"dot_tf32_tf32_f32_x3", {FormatOf(kF32), kF32, 0x1p-18}},
-      {"dot_f32_f32_f32", {FormatOf(kF32), kF32}},
-      {"dot_f64_f64_f64", {std::nullopt, kF64}},
-  };
-  for (const auto& [name, algorithm] : known) {
-    if (name == op.Get(attr::kAlgorithm).word) return algorithm;
-  }
-  return std::nullopt;
-}
 
 ElementType FactorType(ElementType operand, ElementType result) {
   const bool same_kind = IsFloat(result) || IsComplex(result)

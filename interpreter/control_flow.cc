@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "hlo/annotations/meaning.h"
 #include "hlo/status_macros.h"
 #include "interpreter/dynamic_shapes.h"
 #include "interpreter/elementwise.h"
@@ -73,11 +74,19 @@ absl::StatusOr<Literal> Evaluator::While(const Instruction& op, Literal state) {
   constexpr int64_t kFirstCheckpoint = 1024;
   constexpr int64_t kLongestCycle = 16;
   const bool can_cycle = !HasSideEffect(op);
+  const std::optional<int64_t> promised = KnownTripCount(op);
   std::optional<Literal> checkpoint;
   for (int64_t step = 1;; ++step) {
     ASSIGN_OR_RETURN(const Literal goes_on,
                      CallFrom(op, 0, std::vector(1, state)));
-    if (goes_on.GetBits(0) == 0) return state;
+    const bool ends = goes_on.GetBits(0) == 0;
+    if (promised && ends != (step > *promised)) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("while %", op.name, " has a known_trip_count of ",
+                       *promised, ", but by its condition it runs ",
+                       ends ? absl::StrCat(step - 1, " times") : "more often"));
+    }
+    if (ends) return state;
     RETURN_IF_ERROR(CountLoopStep(op));
     const int64_t since_checkpoint = step - std::bit_floor<uint64_t>(step);
     if (since_checkpoint == 0 && step >= kFirstCheckpoint && can_cycle) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "hlo/annotations/meaning.h"
 #include "hlo/indexing.h"
 #include "hlo/shape_inference.h"
 #include "hlo/status_macros.h"
@@ -49,7 +50,9 @@ void AllAgree(std::span<Literal> arrays, const Dims& excluded = {}) {
 
 // Within each run of dimensions that is split or merged, the one that is
 // dynamic, or else the outermost, takes up what is live.
-Dims ReshapedDims(const Dims& bounds, const Dims& live, const Shape& result) {
+Dims ReshapedDims(const Dims& bounds, const Dims& live, const Instruction& op) {
+  const Shape& result = op.shape;
+  const std::optional<int64_t> inferred = InferredDimension(op);
   Dims dims = result.dims();
   size_t from = 0;
   for (size_t to = 0; to < dims.size();) {
@@ -62,7 +65,10 @@ Dims ReshapedDims(const Dims& bounds, const Dims& live, const Shape& result) {
         read *= bounds[from];
         read_live *= live[from++];
       } else if (to < dims.size()) {
-        if (result.is_dynamic_dim(to) || dims[flexible] == 1) flexible = to;
+        if (inferred != static_cast<int64_t>(flexible) &&
+            (result.is_dynamic_dim(to) || dims[flexible] == 1)) {
+          flexible = to;
+        }
         written *= dims[to++];
       } else {
         break;
@@ -109,8 +115,7 @@ void NarrowAttributes(const Dims& bounds, Instruction& op,
       op.shape = Shape(op.shape.type(), dims);
       return;
     case kReshape:
-      op.shape =
-          Shape(op.shape.type(), ReshapedDims(bounds, x.dims(), op.shape));
+      op.shape = Shape(op.shape.type(), ReshapedDims(bounds, x.dims(), op));
       return;
     case kBitcast:
       x = Resized(x, bounds);

@@ -132,6 +132,11 @@ Literal Draw(const Instruction& op, const Literal& a, const Literal& b,
 
 }  // namespace
 
+bool IsDefaultRng(const Instruction& op) {
+  return op.opcode == Opcode::kRngBitGenerator &&
+         op.Get(attr::kAlgorithm).word == "rng_default";
+}
+
 bool CanGenerateBits(const Instruction& op, const Shape& state) {
   const Shape& bits = op.shape.is_tuple() ? op.shape.element(1) : op.shape;
   return state.type() == kU64 && state.rank() == 1 && state.dim(0) >= 2 &&

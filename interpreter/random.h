@@ -20,6 +20,9 @@ bool CanGenerateBits(const Instruction& op, const Shape& state);
 Literal ApplyRandom(const Instruction& op, std::span<const Literal> operands,
                     uint64_t stream, uint64_t& counter);
 
+// Whether it leaves the choice of a bit generator to the backend.
+bool IsDefaultRng(const Instruction& op);
+
 }  // namespace hlocheck
 
 #endif  // INTERPRETER_RANDOM_H_

@@ -8,10 +8,10 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "hlo/io/annotation_text.h"
+#include "hlo/annotations/meaning.h"
 #include "hlo/status_macros.h"
-#include "interpreter/contraction.h"
 #include "interpreter/custom_calls.h"
+#include "interpreter/dot_algorithm.h"
 #include "interpreter/dynamic_shapes.h"
 #include "interpreter/elementwise.h"
 #include "interpreter/movement.h"
@@ -33,11 +33,8 @@ std::string Lack(const Computation& computation, const Instruction& op) {
     if (std::ranges::count(leaf.dims(), Shape::kUnbounded) > 0)
       return "dynamic sizes without a bound";
   }
-  for (const char* form :
-       {"slice_sizes", "sparsity_config", "block_scaling_config"}) {
-    if (FindAnnotation(op.annotations, form) != nullptr)
-      return absl::StrCat(name, " with ", form);
-  }
+  if (std::string form = UnhonouredForm(computation, op); !form.empty())
+    return form;
   if (op.operands.empty()) return "";
   if (op.opcode == Opcode::kDotGeneral) return std::string(name);
   const Shape& first = computation.operand(op, 0).shape;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "hlo/annotations/result_accuracy.h"
 #include "hlo/builder/ops.h"
 #include "hlo/status_macros.h"
 #include "passes/inlining.h"
@@ -16,6 +17,9 @@ using enum Opcode;
 
 // These hand values on, or depend on the very bits of the type.
 bool IsLeftAlone(const Instruction& op) {
+  // It bounds the error of the narrow result, in that type's own ulps.
+  if (ResultAccuracy::Of(op).value_or(ResultAccuracy{}).is_tolerance())
+    return true;
   switch (FamilyOf(op.opcode)) {
     case OpFamily::kAsync:
     case OpFamily::kCustom:

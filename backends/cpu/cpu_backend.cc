@@ -13,6 +13,7 @@
 #include "backends/plan/manual_regions.h"
 #include "backends/plan/running.h"
 #include "backends/plan/static_shapes.h"
+#include "backends/support/annotations.h"
 #include "hlo/io/annotation_text.h"
 #include "hlo/status_macros.h"
 #include "llvm/Config/llvm-config.h"
@@ -34,6 +35,7 @@ Bf16Support CpuBf16Support() {
 }
 
 absl::StatusOr<Plan> PlanFor(const Module& module, const PlanOptions& options) {
+  RETURN_IF_ERROR(CheckAnnotationsAreHonoured(module));
   ASSIGN_OR_RETURN(const Module padded, WithStaticShapes(module));
   return MakePlan(padded, options);
 }

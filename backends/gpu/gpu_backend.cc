@@ -10,6 +10,7 @@
 #include "backends/plan/manual_regions.h"
 #include "backends/plan/running.h"
 #include "backends/plan/static_shapes.h"
+#include "backends/support/annotations.h"
 #include "hlo/status_macros.h"
 #include "llvm/Config/llvm-config.h"
 
@@ -51,6 +52,7 @@ absl::StatusOr<std::unique_ptr<GpuProgram>> ProgramFor(const Module& module) {
         return absl::UnimplementedError(NameOf(op.opcode));
     }
   }
+  RETURN_IF_ERROR(CheckAnnotationsAreHonoured(module));
   ASSIGN_OR_RETURN(const Module padded, WithStaticShapes(module));
   ASSIGN_OR_RETURN(Plan plan, MakePlan(padded, {}));
   return MakeGpuProgram(std::move(plan));

@@ -270,7 +270,9 @@ ElementType Widen(StepWriter& steps, const Instruction& op,
                   PlannedArrays& operands) {
   const ElementType result = op.shape.type();
   const std::string& algorithm = op.Get(attr::kAlgorithm).word;
-  const bool splits_operands = absl::StrContains(algorithm, "_x");
+  // Whole operands are at least as exact as any slices of them.
+  const bool splits_operands = absl::StrContains(algorithm, "_x") ||
+                               absl::StrContains(algorithm, "_fp8x");
   bool is_wide = algorithm == "dot_f64_f64_f64";
   for (PlannedArray& x : operands) {
     auto convert = [&](ElementType type) {

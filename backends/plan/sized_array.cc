@@ -7,6 +7,7 @@
 #include "backends/plan/step_writer.h"
 #include "hlo/builder/library.h"
 #include "hlo/builder/ops.h"
+#include "hlo/io/annotation_text.h"
 
 namespace hlocheck {
 namespace {
@@ -175,6 +176,8 @@ class SizedOp {
   Ops ReshapedSizes() {
     const Dims& from = x().data.dims();
     const Dims& to = op_.shape.dims();
+    const std::string* inferred =
+        FindAnnotation(op_.annotations, "inferred_dimension");
     Ops sizes(to.size());
     size_t read = 0;
     for (size_t written = 0; written < to.size() && Product(to) > 0;) {
@@ -197,6 +200,9 @@ class SizedOp {
       size_t flexible = first;
       for (size_t d = first; d < written; ++d) {
         if (op_.shape.is_dynamic_dim(d)) flexible = d;
+        if (flexible == d && inferred != nullptr &&
+            *inferred == absl::StrCat(d))
+          break;
       }
       const int64_t others =
           Product(std::span(to).subspan(first, written - first)) / to[flexible];

@@ -57,6 +57,7 @@ std::optional<Kernel> Kernel::For(const Instruction& op,
   kernel.type = Meet(kernel.type, kernel.result_type);
   kernel.narrows = IsFloat(kernel.result_type) &&
                    kernel.result_type != ComponentType(kernel.type);
+  kernel.accuracy = ResultAccuracy::Of(op).value_or(ResultAccuracy{});
   if (op.opcode == Opcode::kCompare) {
     kernel.direction = op.Get(attr::kDirection);
     kernel.order = OrderOf(op.attributes);

@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 
+#include "hlo/annotations/result_accuracy.h"
 #include "hlo/module.h"
 #include "interpreter/arithmetic/gamma.h"
 #include "interpreter/arithmetic/lanes.h"
@@ -47,6 +48,8 @@ struct Kernel {
   std::optional<GammaFunction> gamma{};  // For a custom-call.
   int exponent_bits = 0;
   int mantissa_bits = 0;
+  // Only the envelopes read it: a correctly rounded result meets any.
+  ResultAccuracy accuracy{};
   Loop loop = nullptr;
 };
 

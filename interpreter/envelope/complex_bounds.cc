@@ -7,6 +7,7 @@
 #include <numbers>
 
 #include "interpreter/envelope/element_bounds.h"
+#include "interpreter/envelope/function_error.h"
 
 namespace hlocheck {
 namespace {
@@ -65,9 +66,29 @@ double Spread(const ElementOp& op, const Disc& z, const Disc& w) {
   }
 }
 
+// The error of a real function of the parts' type, in unit roundoffs.
+double RealUnits(const ElementOp& op, Opcode function) {
+  const ElementType type = ComponentType(op.kernel.type);
+  return static_cast<double>(
+             FunctionError::Of(op.policy, NameOf(function), type).relative) /
+         FormatOf(type).UnitRoundoff();
+}
+
+// A complex function is built from its real namesake, exp, log and quotients.
+double FunctionUnits(const ElementOp& op) {
+  double units = 2;
+  for (const Opcode part : {op.kernel.opcode, kExp, kLog, kDivide})
+    units = std::max(units, RealUnits(op, part));
+  return 2 * units;
+}
+
 // The op's own relative error, in unit roundoffs.
 double RoundingUnits(const ElementOp& op, const Disc& z, const Disc& w) {
-  const double function = 2 * std::max(op.policy.function_error, 2.0);
+  if (op.kernel.accuracy.is_tolerance()) {
+    // With one for the center.
+    return 1 + op.kernel.accuracy.RelativeTolerance(op.kernel.type) /
+                   FormatOf(op.kernel.type).UnitRoundoff();
+  }
   switch (op.kernel.opcode) {
     case kComplex:
     case kImag:
@@ -87,17 +108,16 @@ double RoundingUnits(const ElementOp& op, const Disc& z, const Disc& w) {
     case kMultiply:
       return 4;  // sqrt(5) for the textbook formula, and 1 for the center.
     case kDivide:
-      return 12;
+      return std::max(12.0, 4 + 2 * RealUnits(op, kDivide));
     case kExp2:
       // The angle is the imaginary part times a rounded log(2).
-      return function + 2 * std::fabs(z.center.imag());
+      return FunctionUnits(op) + 2 * std::fabs(z.center.imag());
     case kPower:
       // Computed as exp(w log z), which magnifies the error of the product.
-      return z.size == 0
-                 ? function
-                 : function * (1 + w.size * std::abs(std::log(z.center)));
+      return FunctionUnits(op) *
+             (z.size == 0 ? 1 : 1 + w.size * std::abs(std::log(z.center)));
     default:
-      return function;
+      return FunctionUnits(op);
   }
 }
 
@@ -124,7 +144,7 @@ Range BoundComplexOp(const ElementOp& op) {
   const double size = IsComplex(type) ? std::hypot(value, op.center[1].real())
                                       : std::fabs(value);
   const double units = RoundingUnits(op, z, w);
-  double radius = Spread(op, z, w);
+  double radius = Spread(op, z, w) + op.kernel.accuracy.atol;
   radius += units * (format.UnitRoundoff() * (size + radius) +
                      (op.policy.flushes_subnormals ? format.MinNormal()
                                                    : format.MinPositive()));

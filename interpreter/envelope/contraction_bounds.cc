@@ -8,11 +8,73 @@
 #include "interpreter/contraction.h"
 #include "interpreter/envelope/element_bounds.h"
 #include "interpreter/envelope/op_bounds.h"
+#include "interpreter/envelope/product_error.h"
 #include "interpreter/envelope/sum_bounds.h"
 #include "interpreter/products.h"
 
 namespace hlocheck {
 namespace {
+
+// Takes in the two values of the format on either side of `x`.
+void IncludeNeighbours(const FloatFormat& format, double x, Range& range) {
+  const double size = std::fabs(x);
+  const double nearest = format.Round(size);
+  range.Include(std::copysign(nearest, x));
+  if (nearest == size || std::isnan(size)) return;
+  const uint64_t code = format.Encode(nearest);
+  range.Include(
+      std::copysign(format.Decode(nearest < size ? code + 1 : code - 1), x));
+}
+
+// What the algorithm may make of a real operand.
+Range AsOperand(const Range& given, const DotAlgorithm& algorithm,
+                const Policy& policy) {
+  if (!algorithm.operand_format || !given.has_numbers()) return given;
+  Range range = given;
+  if (!policy.excess_precision && !policy.exceeds_algorithms)
+    range = {.may_nan = given.may_nan};
+  for (const double end : {given.lo, given.hi}) {
+    range.Include(algorithm.operand_format->Round(end));
+    if (algorithm.coarse_format)
+      IncludeNeighbours(*algorithm.coarse_format, end, range);
+  }
+  return range;
+}
+
+// For a complex operand, the range of its magnitude.
+Range AsOperand(const Bounded& given, const DotAlgorithm& algorithm) {
+  const double norm =
+      std::hypot(given.center[0].real(), given.center[1].real());
+  double radius = given.range.hi;
+  const std::optional<FloatFormat>& format = algorithm.coarse_format
+                                                 ? algorithm.coarse_format
+                                                 : algorithm.operand_format;
+  if (format && norm + radius > format->MaxFinite()) radius = kInfinity;
+  // Once for the rounding in the center, and twice for a truncation.
+  if (format && norm + radius > 0) {
+    radius +=
+        3 * (format->UnitRoundoff() * (norm + radius) + format->MinPositive());
+  }
+  return {norm - radius, norm + radius, given.range.may_nan};
+}
+
+// Widens the operands of one row or column by what their slices may lose.
+void AllowForSlices(const DotAlgorithm& algorithm, std::span<Range> line) {
+  if (algorithm.slice_floor == 0 && algorithm.scaled_slice_floor == 0) return;
+  double largest = 0;
+  for (const Range& x : line)
+    largest = x.is_finite() ? std::max(largest, x.magnitude()) : kInfinity;
+  for (Range& x : line) {
+    // An infinity leaves the whole line without a scale.
+    x.may_nan |= algorithm.scaled_slice_floor > 0 && std::isinf(largest);
+    if (!x.is_finite() || x.magnitude() == 0) continue;
+    const double loss = algorithm.scaled_slice_floor > 0
+                            ? algorithm.scaled_slice_floor * largest
+                            : algorithm.slice_floor;
+    x.lo -= loss;
+    x.hi += loss;
+  }
+}
 
 // What is not finite counts as zero here, and marks its row.
 struct FactorBounds {
@@ -27,20 +89,13 @@ struct FactorBounds {
       for (int64_t k = 0; k < middle.columns; ++k) {
         const Bounded element =
             x.Read(factor.base + factor.lines[i] + factor.terms[k], policy);
-        Range range = element.range;
-        if (IsComplex(x.type())) {
-          const double norm =
-              std::hypot(element.center[0].real(), element.center[1].real());
-          range = {norm - range.hi, norm + range.hi, range.may_nan};
-        } else if (algorithm.operand_format && range.has_numbers()) {
-          const Range unrounded = range;
-          if (!policy.excess_precision) range = {.may_nan = range.may_nan};
-          range.Include(algorithm.operand_format->Round(unrounded.lo));
-          range.Include(algorithm.operand_format->Round(unrounded.hi));
-        }
-        ranges.push_back(range);
-        Store(i, k, range);
+        ranges.push_back(IsComplex(x.type())
+                             ? AsOperand(element, algorithm)
+                             : AsOperand(element.range, algorithm, policy));
       }
+      const std::span<Range> line = std::span(ranges).last(middle.columns);
+      AllowForSlices(algorithm, line);
+      for (int64_t k = 0; k < middle.columns; ++k) Store(i, k, line[k]);
     }
   }
 
@@ -87,21 +142,10 @@ class ContractionBounds {
   explicit ContractionBounds(const OpToBound& in)
       : policy_(in.policy),
         type_(in.center.type()),
-        algorithm_(*DotAlgorithm::Of(in.op)),
+        algorithm_(LoosestAlgorithm(in.computation, in.op, in.policy)),
         lhs_(Factors(in.operands[0])),
         rhs_(Factors(in.operands[1])),
         centers_(in.center) {
-    const bool wide = std::ranges::any_of(
-        std::array{type_, lhs_.type(), rhs_.type()},
-        [](ElementType t) { return ComponentType(t) == ElementType::kF64; });
-    accumulator_ = algorithm_.accumulator.value_or(wide ? ElementType::kF64
-                                                        : ElementType::kF32);
-    const Keywords& precisions = in.op.Get(attr::kOperandPrecision);
-    if (!wide && !algorithm_.accumulator &&
-        BitWidth(ComponentType(lhs_.type())) == 32 &&
-        std::ranges::count(precisions, "highest", &Keyword::word) == 0) {
-      algorithm_.relative_error = policy_.product_error;
-    }
     for (int64_t i = 0; i < rhs_.element_count(); ++i)
       rhs_is_finite_ &= rhs_.at(i).range.is_finite();
     // What no product reaches is all padding, which may be multiplied as zero.
@@ -118,12 +162,14 @@ class ContractionBounds {
     const Matrix sums = ApproximateProduct(a.middle, b.middle);
     const Matrix sizes = ApproximateProduct(a.size, b.size);
     const Matrix spreads = Spread(a, b);
-    const FloatFormat& format = FormatOf(accumulator_);
+    const FloatFormat& format = FormatOf(*algorithm_.accumulator);
     const int64_t terms = a.middle.columns;
     const auto roundings =
         static_cast<double>(IsComplex(type_) ? 4 * terms + 4 : terms);
-    const double growth = roundings * format.UnitRoundoff() +
-                          algorithm_.relative_error + 2 * ProductError(terms);
+    const double inexactness =
+        algorithm_.relative_error + roundings * algorithm_.sum_error;
+    const double growth = roundings * format.UnitRoundoff() + inexactness +
+                          2 * ProductError(terms);
     const double underflow =
         policy_.flushes_subnormals ? format.MinNormal() : format.MinPositive();
     for (int64_t i = 0; i < sums.rows; ++i) {
@@ -134,7 +180,7 @@ class ContractionBounds {
         const double quantum = a.quanta[i] * b.quanta[j];
         const bool exact = spreads.at(i, j) == 0 && quantum >= underflow &&
                            size * format.UnitRoundoff() <= quantum &&
-                           algorithm_.relative_error == 0 && !IsComplex(type_);
+                           inexactness == 0 && !IsComplex(type_);
         const double error =
             exact ? 0
                   : spreads.at(i, j) + growth * size + roundings * underflow;
@@ -148,10 +194,10 @@ class ContractionBounds {
           if (ordinary) {
             out.Add(Range{sums.at(i, j) - error, sums.at(i, j) + error});
           } else {
-            SumBounds sum(accumulator_, policy_);
+            SumBounds sum(*algorithm_.accumulator, policy_);
             for (int64_t k = 0; k < terms; ++k) {
               sum.AddProduct(a.ranges[i * terms + k], b.ranges[j * terms + k],
-                             algorithm_.relative_error);
+                             inexactness);
             }
             sum.AddTo(out);
           }
@@ -177,7 +223,6 @@ class ContractionBounds {
   Enclosure lhs_;
   Enclosure rhs_;
   Enclosure centers_;
-  ElementType accumulator_;
   bool rhs_is_finite_ = true;
   std::vector<Range> ranges_;
 };

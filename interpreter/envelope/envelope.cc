@@ -10,6 +10,7 @@
 #include "interpreter/elementwise.h"
 #include "interpreter/envelope/op_bounds.h"
 #include "interpreter/evaluator.h"
+#include "interpreter/random.h"
 #include "interpreter/support.h"
 
 namespace hlocheck {
@@ -205,8 +206,10 @@ class Assessor {
     const bool is_short = NeedsNarrowing(computation, op, centers);
     ASSIGN_OR_RETURN(const Literal center,
                      evaluator_.Apply(computation, op, centers));
-    // The state may outlive a run.
-    if (!policy_.exact && op.opcode == Opcode::kRngGetAndUpdateState) {
+    // The state of rng may outlive a run.
+    const bool is_open = op.opcode == Opcode::kRngGetAndUpdateState ||
+                         (policy_.open_default_rng && IsDefaultRng(op));
+    if (!policy_.exact && is_open) {
       assessment_.met_open_choice = true;
       return Enclosure::Unbounded(center);
     }

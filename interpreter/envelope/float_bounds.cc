@@ -7,6 +7,7 @@
 #include "interpreter/arithmetic/functions.h"
 #include "interpreter/arithmetic/rounding.h"
 #include "interpreter/envelope/element_bounds.h"
+#include "interpreter/envelope/function_error.h"
 
 namespace hlocheck {
 namespace {
@@ -53,18 +54,19 @@ Bracket Compute(Opcode opcode, double a, double b) {
 
 void AddArithmetic(const ElementOp& op, RoundedRange& out) {
   const bool divides = op.kernel.opcode == kDivide || op.kernel.opcode == kSqrt;
-  const double error =
-      divides ? op.policy.division_error *
-                    (op.kernel.type == ElementType::kF64 ? 0x1p-53 : 0x1p-24)
-              : 0;
+  const FunctionError error =
+      divides ? FunctionError::Of(op.policy, NameOf(op.kernel.opcode),
+                                  op.kernel.type, op.kernel.accuracy)
+              : FunctionError{};
   const bool one_value = op.operands.front() == op.operands.back();
   for (double a : CornersOf(op.range(0))) {
     for (double b : one_value ? Points{a} : CornersOf(op.range(1))) {
       const Bracket value = Compute(op.kernel.opcode, a, b);
       out.Add(value);
-      if (error == 0 || !std::isfinite(value.nearest)) continue;
-      out.Add(Range{value.below - std::fabs(value.below) * error,
-                    value.above + std::fabs(value.above) * error});
+      if (error.is_zero() || !std::isfinite(value.nearest)) continue;
+      for (const double end : {value.below, value.above}) {
+        if (std::isfinite(end)) error.AddAround(end, out);
+      }
     }
   }
 }

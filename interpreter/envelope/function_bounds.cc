@@ -8,6 +8,7 @@
 
 #include "interpreter/arithmetic/functions.h"
 #include "interpreter/envelope/element_bounds.h"
+#include "interpreter/envelope/function_error.h"
 
 namespace hlocheck {
 namespace {
@@ -21,17 +22,11 @@ class FunctionBounds {
         gamma_(op.kernel.gamma),
         is_double_(op.kernel.type == ElementType::kF64),
         algebraic_(op.policy.algebraic),
-        error_(
-            is_double_
-                ? op.policy.function_error * 0x1p-53L + kLongDoubleEstimateError
-                : op.policy.function_error * 0x1p-24L + kDoubleEstimateError),
-        // Below the normal range an ulp no longer shrinks with the value.
-        floor_(op.policy.function_error *
-               (is_double_ ? 0x1p-1075L : 0x1p-150L)),
+        error_(FunctionError::Of(op.policy, FunctionName(op.kernel),
+                                 op.kernel.type, op.kernel.accuracy)),
         out_(op.kernel.type, op.policy) {
-    if (op.kernel.type != ElementType::kF16) return;
-    error_ += op.policy.f16_function_error * 0x1p-11L;
-    floor_ += op.policy.f16_function_error * 0x1p-25L;
+    error_.relative +=
+        is_double_ ? kLongDoubleEstimateError : kDoubleEstimateError;
   }
 
   void AddValue(long double value) {
@@ -39,11 +34,7 @@ class FunctionBounds {
     if (algebraic_ && std::isinf(value))
       out_.Add(std::copysign(DBL_MAX, static_cast<double>(value)));
     if (!std::isfinite(value)) return out_.Add(static_cast<double>(value));
-    const long double slack = std::max(std::fabs(value) * error_, floor_);
-    const long double magnitude = std::fabs(value);
-    out_.Add(Bracket::Of(std::copysign(magnitude + slack, value)));
-    out_.Add(
-        Bracket::Of(std::copysign(std::max(magnitude - slack, 0.0L), value)));
+    error_.AddAround(value, out_);
   }
 
   long double At(double x, double y = 0) const {
@@ -149,8 +140,7 @@ class FunctionBounds {
   std::optional<GammaFunction> gamma_;
   bool is_double_;
   bool algebraic_;
-  long double error_;
-  long double floor_;
+  FunctionError error_;
   RoundedRange out_;
 };
 

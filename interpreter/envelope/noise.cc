@@ -7,6 +7,8 @@
 #include "interpreter/arithmetic/functions.h"
 #include "interpreter/contraction.h"
 #include "interpreter/elementwise.h"
+#include "interpreter/envelope/function_error.h"
+#include "interpreter/envelope/product_error.h"
 #include "interpreter/evaluator.h"
 #include "interpreter/reduction.h"
 #include "interpreter/support.h"
@@ -32,11 +34,47 @@ double Uniform(uint64_t key) {
 
 // Rounding errors add like a random walk over the partial sums, and equal terms
 // add a bias.
-double SumError(ElementType accumulator, double count, double squares,
-                double sum) {
-  return FormatOf(accumulator).UnitRoundoff() *
+double SumError(double roundoff, double count, double squares, double sum) {
+  return roundoff *
          (0.75 * std::sqrt(count / 2 * squares + count / 3 * sum * sum) +
           count / 16 * sum);
+}
+
+// The reference rounds a dot's operands to nearest, as its algorithm says. A
+// backend may truncate them, or leave them as they are.
+double OperandRounding(const Computation& computation, const Instruction& op,
+                       const DotAlgorithm& algorithm) {
+  const std::optional<FloatFormat>& format = algorithm.coarse_format
+                                                 ? algorithm.coarse_format
+                                                 : algorithm.operand_format;
+  double error = 0;
+  for (const int side : {0, 1}) {
+    const ElementType type = computation.operand(op, side).shape.type();
+    if (format &&
+        (!IsInexact(type) || FormatOf(type).precision() > format->precision()))
+      error += (algorithm.coarse_format ? 2 : 1) * format->UnitRoundoff();
+  }
+  return error;
+}
+
+// What a product may lose to an operand, or a slice of it, that is too small
+// for the algorithm's format. It takes the squares of the operands.
+double OperandUnderflow(const DotAlgorithm& algorithm, const Literal& lhs,
+                        const Literal& rhs) {
+  if (!algorithm.operand_format) return 0;
+  auto largest = [](const Literal& squares) {
+    double most = 0;
+    for (int64_t i = 0; i < squares.element_count(); ++i) {
+      if (std::isfinite(squares.GetDouble(i)))
+        most = std::max(most, squares.GetDouble(i));
+    }
+    return std::sqrt(most);
+  };
+  const double a = largest(lhs);
+  const double b = largest(rhs);
+  return (algorithm.operand_format->MinPositive() + algorithm.slice_floor) *
+             (a + b) +
+         2 * algorithm.scaled_slice_floor * a * b;
 }
 
 Literal Squared(const Literal& x, ElementType type) {
@@ -111,7 +149,8 @@ class Noise {
                      evaluator_.Apply(computation, op, operands));
     if (family == OpFamily::kElementwise)
       ShakeElementwise(computation, op, result);
-    if (family == OpFamily::kContraction) ShakeContraction(op, terms, result);
+    if (family == OpFamily::kContraction)
+      ShakeContraction(computation, op, terms, result);
     if (family == OpFamily::kReduction) ShakeReduction(op, terms, result);
     if (is_algorithm) ShakeByNorm(result);
     if (flushes_ && computes) Flush(result);
@@ -162,16 +201,19 @@ class Noise {
                         Literal& result) const {
     if (!IsInexact(result.type())) return;
     const ElementType from = computation.operand(op, 0).shape.type();
-    const double own_unit = FormatOf(result.type()).UnitRoundoff();
-    const double unit = std::min(own_unit, 0x1p-24);
+    auto error = [&] {
+      return FunctionError::Of(policy_, NameOf(op.opcode),
+                               ComponentType(result.type()),
+                               *ResultAccuracy::Of(op));
+    };
     if (IsRealFunction(op.opcode) || (IsComplex(from) && op.opcode == kAbs)) {
-      const double error =
-          policy_.function_error * unit / own_unit +
-          (from == ElementType::kF16 ? policy_.f16_function_error : 0);
-      Shake(result, kOneRounding + error / 4);
+      Shake(result, kOneRounding, [error = error()](int64_t, double size) {
+        return static_cast<double>(error.At(size)) / 4;
+      });
     } else if (op.opcode == kDivide || op.opcode == kSqrt) {
-      Shake(result,
-            2 * kOneRounding + policy_.division_error * unit / own_unit);
+      Shake(result, 2 * kOneRounding, [error = error()](int64_t, double size) {
+        return static_cast<double>(error.At(size));
+      });
     } else if (op.opcode == kAdd || op.opcode == kSubtract ||
                op.opcode == kMultiply ||
                (op.opcode == kConvert && IsFloat(from) &&
@@ -180,8 +222,8 @@ class Noise {
     }
   }
 
-  void ShakeContraction(const Instruction& op, std::vector<Literal> terms,
-                        Literal& result) const {
+  void ShakeContraction(const Computation& computation, const Instruction& op,
+                        std::vector<Literal> terms, Literal& result) const {
     if (!IsInexact(result.type()) || result.element_count() == 0) return;
     const ElementType type = ComponentType(result.type()) == ElementType::kF64
                                  ? ElementType::kF64
@@ -195,11 +237,18 @@ class Noise {
       terms[i] = Squared(terms[i], type);
     Instruction of_squares = op;
     of_squares.shape = Shape(type, result.dims());
+    // A square may be out of the range of the algorithm's operands.
+    of_squares.attributes.Set(attr::kAlgorithm, {});
     const Literal squares = Contract(of_squares, terms, 1);
+    const DotAlgorithm algorithm = LoosestAlgorithm(computation, op, policy_);
+    const double roundoff =
+        FormatOf(*algorithm.accumulator).UnitRoundoff() + algorithm.sum_error;
     const double product_error =
-        policy_.product_error + DotAlgorithm::Of(op)->relative_error;
+        algorithm.relative_error + OperandRounding(computation, op, algorithm);
+    const double underflow =
+        std::sqrt(count) * OperandUnderflow(algorithm, terms[0], terms[1]);
     Shake(result, kOneRounding, [&](int64_t i, double sum) {
-      return SumError(type, count, squares.GetDouble(i), sum) +
+      return underflow + SumError(roundoff, count, squares.GetDouble(i), sum) +
              product_error * std::sqrt(squares.GetDouble(i));
     });
   }
@@ -229,7 +278,8 @@ class Noise {
               squares += squared.GetDouble(group.member(i));
           });
       Shake(array, kOneRounding, [&](int64_t i, double sum) {
-        return SumError(combiner->types[k], counts_and_squares[i].first,
+        return SumError(FormatOf(combiner->types[k]).UnitRoundoff(),
+                        counts_and_squares[i].first,
                         counts_and_squares[i].second, sum);
       });
     }

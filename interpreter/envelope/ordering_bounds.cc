@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "absl/functional/function_ref.h"
+#include "hlo/annotations/meaning.h"
 #include "interpreter/elementwise.h"
 #include "interpreter/envelope/element_bounds.h"
 #include "interpreter/envelope/op_bounds.h"
@@ -202,7 +203,7 @@ Enclosure BoundTopK(const OpToBound& in) {
   const Enclosure& x = in.operands[0];
   const Dims dims = x.center().dims();
   const int64_t size = dims.back();
-  const int64_t k = in.op.Get(attr::kK);
+  const int64_t k = in.op.shape.element(0).dims().back();
   const bool largest = in.op.Get(attr::kLargest);
   Literal sources =
       ConvertTo(ElementType::kS64, TakeTopK(x.center(), size, largest)[1]);
@@ -211,9 +212,9 @@ Enclosure BoundTopK(const OpToBound& in) {
   }
   const Enclosure operands[] = {
       x, Enclosure(MakeIota(Shape(ElementType::kS32, dims), dims.size() - 1))};
-  std::vector<Enclosure> results =
-      BoundSorted(operands, sources, dims.size() - 1,
-                  TopKComparator(x.type(), largest), true, in.policy);
+  std::vector<Enclosure> results = BoundSorted(
+      operands, sources, dims.size() - 1, TopKComparator(x.type(), largest),
+      IsStableTopK(in.op), in.policy);
   for (Enclosure& sorted : results) {
     Literal center = SliceAt(sorted.center(), Dims(dims.size()),
                              in.op.shape.element(0).dims());
@@ -229,7 +230,7 @@ Enclosure BoundTopK(const OpToBound& in) {
 }  // namespace
 
 Enclosure BoundOrdering(const OpToBound& in) {
-  if (in.op.opcode == Opcode::kTopK) return BoundTopK(in);
+  if (in.op.opcode != Opcode::kSort) return BoundTopK(in);
   ScalarFunction& less = in.evaluator.Prepared(*in.op.called[0]);
   if (!less.program()) return Enclosure::Unbounded(in.center);
   const int64_t dimension = in.op.Get(attr::kDimensions)[0];

@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "hlo/suggestion.h"
+#include "interpreter/dot_algorithm.h"
+#include "interpreter/envelope/documented_accuracy.h"
 
 namespace hlocheck {
 namespace {
@@ -13,7 +15,8 @@ std::vector<Policy> MakePolicies() {
                     .summary = "IEEE 754 arithmetic, functions within one ulp",
                     .function_error = 2,
                     .open_integer_results = true,
-                    .reorders_combiners = true};
+                    .reorders_combiners = true,
+                    .open_default_rng = true};
   auto like = [](Policy policy, const char* name, const char* summary) {
     policy.name = name;
     policy.summary = summary;
@@ -21,17 +24,30 @@ std::vector<Policy> MakePolicies() {
   };
   Policy hlo = like(ieee, "hlo", "what HLO leaves open to a pass");
   hlo.function_error = 16;
-  hlo.contracts = hlo.excess_precision = true;
+  hlo.contracts = hlo.excess_precision = hlo.exceeds_algorithms = true;
   Policy cpu = like(hlo, "xla-cpu", "XLA:CPU as JAX sets it up");
   // XLA's exhaustive tests allow five times the epsilon of f16.
   cpu.f16_function_error = 10;
   cpu.flushes_subnormals = cpu.rewrites = true;
+  // XLA expands rng_default to Philox for CPUs and GPUs.
+  cpu.open_default_rng = false;
   Policy gpu =
       like(cpu, "xla-gpu", "XLA:GPU: TF32 products, quotients within two ulps");
   gpu.division_error = 4;
-  gpu.product_error = 0x1p-9;
-  Policy tpu = like(gpu, "xla-tpu", "XLA:TPU: bf16 products");
+  gpu.product_error = gpu.high_product_error = 0x1p-9;
+  gpu.f8_sum_error = kFastAccumulationError;
+  Policy tpu = cpu;
+  tpu.division_error = 4;
+  // One, three or six passes of bf16.
   tpu.product_error = 0x1p-6;
+  tpu.high_product_error = 0x1p-13;
+  tpu.highest_product_error = 0x1p-20;
+  tpu.open_default_rng = true;
+  auto on = [](std::initializer_list<Platform> platforms, Policy policy) {
+    AddDocumentedAccuracy(platforms, policy);
+    return policy;
+  };
+  using enum Platform;
   return {{.name = "exact",
            .summary = "the reference's result, bit for bit",
            .exact = true},
@@ -46,12 +62,27 @@ std::vector<Policy> MakePolicies() {
            .function_error = 9,
            .contracts = true,
            .reorders_combiners = true},
-          cpu,
-          gpu,
-          tpu};
+          on({kCpu}, cpu),
+          on({kGpu}, gpu),
+          on({kTpuV5e, kTpuV5p, kTpuV6e, kTpu7x},
+             like(tpu, "xla-tpu",
+                  "XLA on any TPU: bf16 products, coarse functions")),
+          on({kTpuV5e}, like(tpu, "xla-tpu-v5e", "the same on v2 to v5e")),
+          on({kTpuV5p}, like(tpu, "xla-tpu-v5p", "the same on v5p")),
+          on({kTpuV6e}, like(tpu, "xla-tpu-v6e", "the same on v6e")),
+          on({kTpu7x}, like(tpu, "xla-tpu-7x", "the same on 7x"))};
 }
 
 }  // namespace
+
+std::optional<double> FindUlps(const UlpTable& table, std::string_view function,
+                               ElementType type) {
+  const auto row = table.find(function);
+  if (row == table.end()) return std::nullopt;
+  const auto ulps = row->second.find(type);
+  if (ulps == row->second.end()) return std::nullopt;
+  return ulps->second;
+}
 
 std::span<const Policy> AllPolicies() {
   static const auto* const kPolicies = new auto(MakePolicies());

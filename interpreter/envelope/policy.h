@@ -3,13 +3,29 @@
 #ifndef INTERPRETER_ENVELOPE_POLICY_H_
 #define INTERPRETER_ENVELOPE_POLICY_H_
 
+#include <functional>
+#include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "hlo/element_type.h"
 
 namespace hlocheck {
+
+// The largest error in ulps, by function and then by type.
+using UlpTable =
+    std::map<std::string, std::map<ElementType, double>, std::less<>>;
+
+std::optional<double> FindUlps(const UlpTable& table, std::string_view function,
+                               ElementType type);
+
+// Whether division_error covers it, and not function_error.
+inline bool IsDivision(std::string_view function) {
+  return function == "divide" || function == "sqrt";
+}
 
 // Under every policy but an exact one, sums and products go in any order, a
 // type narrower than f32 may be rounded by way of f32, and the sign of a zero
@@ -28,9 +44,21 @@ struct Policy {
   // The same as function_error for a quotient or a square root, beyond the one
   // rounding.
   double division_error = 0;
-  // The relative error of each product in a dot or convolution of f32 that does
-  // not ask for the highest precision, as with TF32.
+  // A row stands in place of those three.
+  UlpTable function_ulps{};
+  // And one here in place of that, with result_accuracy={mode=highest}.
+  UlpTable highest_function_ulps{};
+  // The relative error of each product in a dot or convolution of f32 with no
+  // algorithm, as with TF32. Each operand brings half of the figure for its
+  // operand_precision: default, high or highest.
   double product_error = 0;
+  double high_product_error = 0;
+  double highest_product_error = 0;
+  // That of each addition in a dot of f8 at the default precision.
+  double f8_sum_error = 0;
+  // A dot need not round its operands as its algorithm says, even where there
+  // is no other excess precision.
+  bool exceeds_algorithms = false;
   // A product may go into the next op unrounded, as in an FMA.
   bool contracts = false;
   // Converts, and results narrower than f32, may stay unrounded.
@@ -43,6 +71,8 @@ struct Policy {
   // A combiner other than a plain float sum or product may see the elements in
   // any order and grouping, and an initial value any number of times.
   bool reorders_combiners = false;
+  // rng_default may stand for another generator than Philox.
+  bool open_default_rng = false;
   // The minimum or maximum of a number and NaN may be either.
   bool min_max_drop_nan = false;
   // What is right in real arithmetic gets the verdict `rewrite`.

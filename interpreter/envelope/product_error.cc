@@ -1,0 +1,74 @@
+#include "interpreter/envelope/product_error.h"
+
+#include <algorithm>
+#include <cmath>
+#include <string_view>
+
+namespace hlocheck {
+namespace {
+
+using enum ElementType;
+
+std::string_view PrecisionOf(const Instruction& op, size_t side) {
+  const Keywords& precisions = op.Get(attr::kOperandPrecision);
+  return side < precisions.size() ? std::string_view(precisions[side].word)
+                                  : "default";
+}
+
+// The distance between neighbouring values of the type, as a share of them.
+double Spacing(ElementType type) {
+  return IsFloat(ComponentType(type)) ? 2 * FormatOf(type).UnitRoundoff()
+                                      : std::ldexp(1.0, 1 - BitWidth(type));
+}
+
+bool IsF8(ElementType type) { return IsFloat(type) && BitWidth(type) <= 8; }
+
+// What one operand brings to the error of a product: half of the policy's,
+// unless the hardware's narrow format holds all of its bits.
+double OperandError(const Computation& parent, const Instruction& op,
+                    size_t side, const Policy& policy) {
+  const std::string_view precision = PrecisionOf(op, side);
+  const double error = precision == "highest" ? policy.highest_product_error
+                       : precision == "high"  ? policy.high_product_error
+                                              : policy.product_error;
+  double spacing = Spacing(parent.operand(op, side).shape.type());
+  double scaling = 0;
+  if (op.opcode == Opcode::kScaledDot) {
+    // Hardware that lacks the op multiplies by the scale first, in the wider of
+    // the two types and in bf16 at least. A power of two loses nothing by that.
+    const double scale = Spacing(parent.operand(op, side + 2).shape.type());
+    if (scale < 1 && policy.product_error > 0) {
+      spacing = std::min({spacing, scale, Spacing(kBF16)});
+      scaling = spacing / 2;
+    }
+  }
+  const bool fits = spacing >= std::max(policy.product_error, error) / 2;
+  return scaling + (fits ? 0 : error / 2);
+}
+
+}  // namespace
+
+DotAlgorithm LoosestAlgorithm(const Computation& parent, const Instruction& op,
+                              const Policy& policy) {
+  DotAlgorithm algorithm = *DotAlgorithm::Of(op);
+  const ElementType lhs = parent.operand(op, 0).shape.type();
+  const ElementType rhs = parent.operand(op, 1).shape.type();
+  if (!algorithm.accumulator) {
+    const bool is_wide = ComponentType(op.shape.type()) == kF64 ||
+                         ComponentType(lhs) == kF64 ||
+                         ComponentType(rhs) == kF64;
+    algorithm.accumulator = is_wide ? kF64 : kF32;
+    if (is_wide) return algorithm;
+    algorithm.relative_error = OperandError(parent, op, 0, policy) +
+                               OperandError(parent, op, 1, policy);
+    if ((IsF8(lhs) || IsF8(rhs)) && PrecisionOf(op, 0) == "default" &&
+        PrecisionOf(op, 1) == "default") {
+      algorithm.sum_error = policy.f8_sum_error;
+    }
+  }
+  // Each part is a sum of real products, which may all err the same way.
+  if (IsComplex(op.shape.type())) algorithm.relative_error *= 2;
+  return algorithm;
+}
+
+}  // namespace hlocheck

@@ -1,0 +1,62 @@
+"""Attributes that are kept as text: each is honoured, is refused by name, or cannot matter."""
+
+import numpy as np
+import pytest
+
+CONVOLUTION = """x = f32[1,4,1] parameter(0) k = f32[2,1,1] parameter(1)
+    r = f32[1,3,1] convolution(x, k), window={size=2}, dim_labels=b0f_0io->b0f, convolution_kind="""
+TILED = "x = f32[16,256]{1,0:T(8,128)} parameter(0) r = "
+LOOP = """
+    goes_on { i = s32[] parameter(0) n = s32[] constant(7) r = compare(i, n), direction=LT }
+    step { i = s32[] parameter(0) one = s32[] constant(1) r = add(i, one) }"""
+WHILE = "z = s32[] constant(0) w = s32[] while(z), condition=goes_on, body=step"
+
+
+@pytest.mark.parametrize("backend", ["reference", "cpu"])
+@pytest.mark.parametrize(
+    "refused, name, accepted",
+    [
+        (CONVOLUTION + "dgrad", "convolution_kind=dgrad", CONVOLUTION + "fprop"),
+        (
+            TILED + "f32[4096]{0} bitcast(x)",
+            "tiles",
+            TILED + "f32[2,8,256]{2,1,0:T(8,128)} bitcast(x)",
+        ),
+        (
+            "x = f32[4] parameter(0) r = tanh(x), result_accuracy={mode=fastest}",
+            "fastest",
+            "x = f32[4] parameter(0) r = tanh(x), result_accuracy={mode=highest}",
+        ),
+    ],
+)
+def test_a_form_that_changes_the_value_is_refused(
+    hlocheck, module, backend, refused, name, accepted
+):
+    assert name in hlocheck("run", module(refused), "--backend", backend, status=4).stderr
+    hlocheck("run", module(accepted), "--backend", backend)
+
+
+def counted(n):
+    return f'{WHILE}, backend_config={{"known_trip_count":{{"n":"{n}"}}}}'
+
+
+@pytest.mark.parametrize("n, words", [(6, "more often"), (8, "7 times")])
+def test_a_false_trip_count_is_bad_input(hlocheck, module, n, words):
+    assert words in hlocheck("run", module(counted(n), LOOP), status=2).stderr
+
+
+@pytest.mark.parametrize("n, verdict", [(7, "exact"), (6, "miscompile")])
+def test_a_pass_answers_for_the_trip_count_that_it_writes(hlocheck, module, tmp_path, n, verdict):
+    after = module(counted(n), LOOP).rename(tmp_path / "after.hlo")
+    flags = ["check", module(WHILE, LOOP), "--after", after, "--json"]
+    assert hlocheck(*flags, status=int(verdict != "exact"))["verdict"] == verdict
+
+
+@pytest.mark.parametrize("inferred, dims", [(0, (1, 4)), (1, (2, 2))])
+def test_the_inferred_dimension_takes_up_a_dynamic_size(hlocheck, module, tmp_path, inferred, dims):
+    path = module(f"""x = f32[8] parameter(0) n = s32[] constant(4)
+        d = f32[<=8] set-dimension-size(x, n), dimensions={{0}}
+        r = f32[<=2,<=4] reshape(d), inferred_dimension={inferred}""")
+    hlocheck("run", path, "--output", "out.npz")
+    assert np.load(tmp_path / "out.npz")["arr_0"].shape == dims
+    hlocheck("check", path, "--backend", "cpu")
