@@ -236,11 +236,13 @@ class PipelineRun {
     const absl::StatusOr<RunOutcome> run =
         backend.Run(module(), current_.program.arguments, how);
     if (absl::IsAborted(run.status())) return LocateCrash(run.status(), how);
-    RETURN_IF_ERROR(run.status());
-    const RunOutcome& outcome = *run;
-    observed = outcome.result;
-    if (!options_.thorough && SameResult(current_.result, outcome.result))
-      return Judgement{};
+    // If a host callback raised, the stages show since which pass it does.
+    if (!absl::IsCancelled(run.status())) {
+      RETURN_IF_ERROR(run.status());
+      observed = run->result;
+      if (!options_.thorough && SameResult(current_.result, run->result))
+        return Judgement{};
+    }
 
     ASSIGN_OR_RETURN(const std::vector<Dump> dumps, FindDumps(how.dump_folder));
     Evaluated last = current_;
@@ -251,9 +253,10 @@ class PipelineRun {
                       dumps[0].is_complete;
     }
     if (report_.failure) return report_.failure->judgement;
+    RETURN_IF_ERROR(run.status());
     instructions = last.program.module.InstructionCount();
     const Literal result =
-        NestedLike(last.program.module.entry->root().shape, outcome.result);
+        NestedLike(last.program.module.entry->root().shape, run->result);
     Evidence evidence{
         .may_be_rewritten = pipeline_.policy.rewrites && !is_last_stage,
         .explains = options_.thorough};

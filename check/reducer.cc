@@ -5,6 +5,7 @@
 
 #include "check/pair_reduction.h"
 #include "check/reductions.h"
+#include "hlo/calls/host_callbacks.h"
 #include "hlo/io/printer.h"
 #include "hlo/verifier.h"
 #include "interpreter/support.h"
@@ -105,6 +106,7 @@ Program ReduceWhile(Program program, const ReduceOptions& options,
 
 Finding Reduce(Finding finding, const ReduceOptions& options) {
   if (finding.failure().pipeline.actual) return finding;
+  HostCallbacks::RunNoMore();
   if (finding.failure().pipeline.after)
     return ReducePair(finding, options.check);
   finding = WithFewestPasses(std::move(finding), options.check);

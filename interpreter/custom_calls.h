@@ -18,8 +18,8 @@ bool IsKnownCustomCall(const Instruction& op);
 // Whether it gives its operand, and only tells the compiler something.
 bool IsMarker(const Instruction& op);
 
-// Not for a border. InvalidArgument if the shapes do not suit the target, which
-// the verifier cannot know.
+// Not for a border or a host callback. InvalidArgument if the shapes do not
+// suit the target, which the verifier cannot know.
 absl::StatusOr<Literal> ApplyCustomCall(const Instruction& op,
                                         std::span<const Literal> operands);
 

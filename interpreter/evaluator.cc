@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "hlo/calls/host_callbacks.h"
 #include "hlo/status_macros.h"
 #include "interpreter/contraction.h"
 #include "interpreter/custom_calls.h"
@@ -63,6 +64,18 @@ Literal MapElements(ScalarFunction& function, std::span<Literal> operands) {
     StoreLanes(function.result(0), first, n, result);
   }
   return result;
+}
+
+absl::StatusOr<Literal> CallHost(Device& device, const Instruction& op,
+                                 std::span<const Literal> operands) {
+  if (device.host == nullptr)
+    device.host = std::make_shared<HostCallbacks>(device.id);
+  ASSIGN_OR_RETURN(
+      const std::vector<Literal> arrays,
+      device.host->Call(
+          op, Literal::Tuple({operands.begin(), operands.end()}).Leaves()));
+  std::span<const Literal> leaves = arrays;
+  return Literal::FromLeaves(op.shape, leaves);
 }
 
 }  // namespace
@@ -211,6 +224,7 @@ absl::StatusOr<Literal> Evaluator::Dispatch(const Computation& computation,
     case OpFamily::kAsync:
       return Async(computation, op, operands);
     case OpFamily::kCustom:
+      if (IsHostCallback(op)) return CallHost(device_, op, operands);
       return EntersManualRegion(op) || LeavesManualRegion(op)
                  ? CrossManualBorder(device_, op, operands)
                  : ApplyCustomCall(op, operands);

@@ -3,7 +3,6 @@
 import collections
 import functools
 import os
-import runpy
 import subprocess
 import sys
 import time
@@ -19,11 +18,17 @@ import pytest
 import hlocheck
 
 ROOT = Path.cwd()
-MODEL = ROOT / "examples/jax_model/model.py"
-overflows = runpy.run_path(str(MODEL))["overflows"]
 BYTES = np.arange(16, dtype=np.int8)
 MAXIMUM = "ENTRY e {\nx = s32[2] parameter(0)\ny = s32[2] parameter(1)\nr = maximum(x, y)\n}"
 FEW = {"seed": 1, "programs": 60, "max_findings": 1}
+FLOATS = np.arange(16, dtype=np.float32)
+# Every XLA multiplies by the reciprocal, which this policy forbids. A real bug might get fixed.
+IEEE = {"policy": "ieee"}
+
+
+def sevenths(x):
+    quotient = x / 7
+    return -quotient
 
 
 @pytest.fixture(autouse=True)
@@ -32,10 +37,10 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 
 def test_a_miscompile_is_traced_to_its_pass_and_line():
-    report = hlocheck.check(jax.jit(overflows), BYTES)
+    report = hlocheck.check(jax.jit(sevenths), FLOATS, **IEEE)
     assert (report.verdict, report.culprit.stage, bool(report)) == ("miscompile", "algsimp", False)
     file, line = report.culprit.source.rsplit(":", 1)
-    assert Path(file).read_text().splitlines()[int(line) - 1].endswith("square < 0")
+    assert Path(file).read_text().splitlines()[int(line) - 1].endswith("x / 7")
     assert hlocheck.replay(report.case).culprit.stage == "algsimp"
     assert "algsimp" in repr(report)
     assert report._repr_html_().startswith("<style>")
@@ -43,25 +48,25 @@ def test_a_miscompile_is_traced_to_its_pass_and_line():
 
 
 def test_the_assertion_fails_with_the_report():
-    with pytest.raises(AssertionError, match=r"miscompile in algsimp\n.*model.py:\d+"):
-        hlocheck.assert_compiles_correctly(overflows, BYTES, no_reduce=True)
+    with pytest.raises(AssertionError, match=r"miscompile in algsimp\n.*api_test.py:\d+"):
+        hlocheck.assert_compiles_correctly(sevenths, FLOATS, **IEEE, no_reduce=True)
     x = np.linspace(-3, 3, 64, dtype=np.float32).reshape(8, 8)
     assert hlocheck.assert_compiles_correctly(jax.nn.softmax, x).verdict in ("exact", "rounding")
 
 
 def test_what_cannot_be_checked_does_not_pass():
-    def calls_back(x):
-        return jax.pure_callback(np.sin, x, x)
+    def calls_out(x):
+        return jax.ffi.ffi_call("my_kernel", x)(x)
 
     with pytest.raises(AssertionError, match="unsupported"):
-        hlocheck.assert_compiles_correctly(calls_back, np.float32(1))
-    with pytest.raises(hlocheck.Error, match="callback"):
-        hlocheck.evaluate(calls_back, np.float32(1))
+        hlocheck.assert_compiles_correctly(calls_out, np.float32(1))
+    with pytest.raises(hlocheck.Error, match="my_kernel"):
+        hlocheck.evaluate(calls_out, np.float32(1))
 
 
 def test_compiler_options_reach_xla():
-    careful = jax.jit(overflows, compiler_options={"xla_disable_hlo_passes": "algsimp"})
-    assert hlocheck.check(careful, BYTES).verdict == "exact"
+    careful = jax.jit(sevenths, compiler_options={"xla_disable_hlo_passes": "algsimp"})
+    assert hlocheck.check(careful, FLOATS, **IEEE).verdict == "exact"
 
 
 def test_evaluate_rounds_a_sum_once():
@@ -203,7 +208,7 @@ def test_a_pass_that_hangs_is_ended(tmp_path):
 
 def test_an_option_that_is_none_is_not_given():
     options = {"passes": None, "backend": None, "no_reduce": True}
-    assert hlocheck.check(overflows, BYTES, **options).verdict == "miscompile"
+    assert hlocheck.check(sevenths, FLOATS, **IEEE, **options).verdict == "miscompile"
 
 
 def test_flags_may_say_what_to_judge(tmp_path):
@@ -228,7 +233,7 @@ def test_a_case_keeps_the_flags_that_it_needs():
 
 def test_a_filter_on_dumps_does_not_hide_the_pass(monkeypatch):
     monkeypatch.setenv("XLA_FLAGS", "--xla_dump_hlo_module_re=other")
-    assert hlocheck.check(overflows, BYTES, no_reduce=True).culprit.stage == "algsimp"
+    assert hlocheck.check(sevenths, FLOATS, **IEEE, no_reduce=True).culprit.stage == "algsimp"
 
 
 def test_methods_and_keyword_settings():
@@ -255,4 +260,7 @@ def test_a_pass_from_a_module_that_cannot_be_imported(monkeypatch):
 
 def test_a_case_that_cannot_be_saved_is_a_warning():
     with pytest.warns(UserWarning, match="cannot save a case"):
-        assert hlocheck.check(overflows, BYTES, out="/dev/null/cases", no_reduce=True).case is None
+        assert (
+            hlocheck.check(sevenths, FLOATS, **IEEE, out="/dev/null/cases", no_reduce=True).case
+            is None
+        )

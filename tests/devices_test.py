@@ -146,3 +146,20 @@ def test_a_dynamic_parameter_takes_a_shorter_array(hlocheck, module, tmp_path, b
     np.savez(tmp_path / "in.npz", np.int32([1, 2]))
     path = module("x = s32[<=5] parameter(0) r = s32[<=5] negate(x)")
     assert hlocheck("run", path, *backend, "--inputs", "in.npz").stdout == "s32[2] {-1, -2}\n"
+
+
+def test_the_borders_of_a_shard_map_with_named_shardings(hlocheck, module, tmp_path):
+    mesh = "mesh['i'=2,'j'=2], device_ids=(3,1,2,0)"
+    path = module(f"""x = s32[4] iota(), iota_dimension=0
+        cut = s32[4] custom-call(x), custom_call_target="Sharding",
+            sharding={{{mesh}, [{{'j', 'i'}}]}}
+        tile = s32[1] custom-call(cut), custom_call_target="xla.sdy.GlobalToLocalShape",
+            sharding={{{mesh}, manual}}
+        id = u32[] partition-id()
+        row = u32[1] reshape(id)
+        own = s32[1] convert(row)
+        both = s32[2] concatenate(tile, own), dimensions={{0}}, sharding={{{mesh}, manual}}
+        ROOT y = s32[8] custom-call(both), custom_call_target="xla.sdy.LocalToGlobalShape",
+            sharding={{{mesh}, [{{'i', 'j'}}]}}""")
+    hlocheck("run", path, "--output", "out.npz")
+    assert np.load(tmp_path / "out.npz")["arr_0"].tolist() == [0, 3, 2, 1, 1, 2, 3, 0]

@@ -10,19 +10,21 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import lax
+from jax.experimental import sparse
 from jax.sharding import PartitionSpec as P
+from jaxlib import cpu_sparse, lapack
 
 TYPES = ["float32", "float64", "complex64", "complex128"]
 
 
 @pytest.fixture
 def agrees(hlocheck, tmp_path):
-    def compare(f, *args, platform="cpu"):
+    def compare(f, *args, platform="cpu", backends=("reference", "cpu")):
         lowered = jax.jit(f).trace(*args).lower(lowering_platforms=(platform,))
         (tmp_path / "m.hlo").write_text(lowered.as_text("hlo"))
         np.savez(tmp_path / "in.npz", *args)
         expected = jax.tree.leaves(jax.jit(f)(*args))
-        for backend in ("reference", "cpu"):
+        for backend in backends:
             files = ["--inputs", "in.npz", "--output", "out.npz"]
             hlocheck("run", "m.hlo", *files, "--backend", backend)
             match(np.load(tmp_path / "out.npz"), expected)
@@ -30,7 +32,9 @@ def agrees(hlocheck, tmp_path):
     def match(ours, expected):
         for i, theirs in enumerate(map(np.asarray, expected)):
             if theirs.dtype.kind in "fc":
-                slack = 200 * np.finfo(theirs.dtype).eps * np.abs(theirs).max()
+                slack = (
+                    200 * np.finfo(theirs.dtype).eps * np.abs(np.nan_to_num(theirs)).max(initial=0)
+                )
                 np.testing.assert_allclose(
                     ours[f"arr_{i}"], theirs, rtol=0, atol=slack, strict=True
                 )
@@ -87,6 +91,105 @@ def test_what_only_lapack_has(agrees, dtype):
         return u @ adjoint(u), s, values, lax.linalg.qr(a, pivoting=True), products
 
     agrees(f, normal((5, 3), dtype))
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_condensed_forms(agrees, dtype):
+    def f(a):
+        forms = [lax.linalg.tridiagonal(a, lower=lower) for lower in (True, False)]
+        return lax.linalg.hessenberg(a), lax.linalg.hessenberg(a[0, :1, :1]), forms
+
+    agrees(f, normal((2, 5, 5), dtype))
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_tridiagonal_solve(agrees, dtype):
+    bands = normal((3, 3, 6), dtype)
+    bands[1, 0, 0] = 0  # It needs a swap.
+    bands[:, 2, 3] = 0  # It is singular, which gives NaN.
+
+    def f(bands, b):
+        one_row = lax.linalg.tridiagonal_solve(*bands[:, 1, :1], b[1, :1])
+        return lax.linalg.tridiagonal_solve(*bands, b), one_row
+
+    agrees(f, bands, normal((3, 6, 2), dtype))
+
+
+def test_inverse_iteration_solves_singular_systems(agrees):
+    def f(d, e):
+        values, vectors = jax.scipy.linalg.eigh_tridiagonal(d, e, key=jax.random.key(0))
+        return values, abs(vectors)
+
+    agrees(f, np.float64([2, 2, 2]), np.float64([1, 1]), backends=["reference"])
+
+
+def general_matrices(dtype):
+    a = normal((6, 5, 5), dtype)
+    a[1] = np.triu(a[1])[[2, 0, 4, 1, 3]][:, [2, 0, 4, 1, 3]]  # Swaps alone solve it.
+    a[2, 1, [0, 2, 3, 4]] = a[2, [0, 1, 2, 4], 3] = 0  # They solve a part.
+    a[3] *= 3.0 ** np.arange(5) / 3.0 ** np.arange(5)[:, None]  # It gains from scaling.
+    a[4, 2, 2] = np.nan
+    return a
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_eig_has_lapacks_order_and_signs(agrees, dtype):
+    def f(a):
+        pairs = [lax.linalg.eig(a[..., :n, :n]) for n in (1, 2, 5)]
+        if dtype == "float32":  # Here rounding decides a sign.
+            pairs[2] = jax.tree.map(jnp.square, pairs[2])
+        return pairs, jnp.linalg.eigvals(a)
+
+    agrees(f, general_matrices(dtype), backends=["reference"])
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_schur_has_lapacks_order(agrees, dtype):
+    def f(a):
+        forms = [lax.linalg.schur(a[..., :n, :n]) for n in (1, 2, 5)]
+        if dtype == "float32":  # Here rounding turns a block of two rows.
+            forms[2] = jnp.linalg.diagonal(forms[2][0])
+        # The phase of a complex Schur vector is that of a rounding error.
+        return jax.tree.map(abs, forms) if "complex" in dtype else forms
+
+    agrees(f, general_matrices(dtype)[[0, 1, 2, 5]], backends=["reference"])
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+@pytest.mark.parametrize(
+    "a",
+    [np.roll(np.eye(6), 1, 0), np.eye(4, k=1) + np.eye(4), np.ones((5, 5)), np.zeros((3, 3))]
+    + [np.kron(np.eye(2) + np.eye(2, k=1), [[0, 1], [-1, 0]]), normal((90, 90), "float64")],
+    ids=["cycle", "defective", "rank one", "zero", "repeated pair", "large"],
+)
+def test_eig_and_schur_meet_their_equations(hlocheck, tmp_path, a, dtype):
+    a = a.astype(dtype)
+    lowered = jax.jit(lambda a: (lax.linalg.eig(a), lax.linalg.schur(a))).lower(a)
+    (tmp_path / "m.hlo").write_text(lowered.as_text("hlo"))
+    np.savez(tmp_path / "in.npz", a)
+    hlocheck("run", "m.hlo", "--inputs", "in.npz", "--output", "out.npz")
+    w, left, right, t, z = np.load(tmp_path / "out.npz").values()
+    residuals = [a @ right - right * w, adjoint(left) @ a - w[:, None] * adjoint(left)]
+    residuals += [z @ t @ adjoint(z) - a, z @ adjoint(z) - np.eye(len(a)), np.tril(t, -2)]
+    residuals += [np.linalg.norm(vectors, axis=0) - 1 for vectors in (left, right)]
+    assert max(abs(it).max() for it in residuals) < 1e-13
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128", "int32"])
+def test_sparse_product(agrees, dtype):
+    def f(values, b):
+        a = sparse.BCSR((values, np.int32([0, 3, 3, 1, 2]), np.int32([0, 2, 2, 5])), shape=(3, 4))
+        return a @ b, a @ b[:, 0]
+
+    values, b = ((9 * normal(shape, "complex128")).real.astype(dtype) for shape in [(5,), (4, 2)])
+    turn = 1 + 2j if "complex" in dtype else 1
+    agrees(f, values * turn, b * turn, backends=["reference"])
+
+
+def test_every_routine_of_jaxlib_is_known(hlocheck):
+    known = {it["name"] for it in hlocheck("list", "custom-calls", "--json")["custom-calls"]}
+    registered = lapack.registrations()["cpu"] + cpu_sparse.registrations()["cpu"]
+    assert {name for name, *_ in registered} <= known
 
 
 @pytest.mark.parametrize("shape", [(2, 1), (3, 8, 6), (2, 5, 7), (2, 67), (1, 1024)])

@@ -26,6 +26,7 @@ absl::Status CpuDevice::Run(Inputs inputs) {
   fed_in_ = 0;
   steps_left_ = inputs_.max_loop_steps;
   random_counter_ = 0;
+  host_ = HostCallbacks(id_);
   status_ = absl::OkStatus();
   LocateBuffers();
   Do(plan_.steps);
@@ -162,8 +163,9 @@ void CpuDevice::Do(const LibraryStep& step) {
     written.push_back({BytesOf(step.results[k]),
                        ByteSize(step.shapes[step.operands.size() + k].type())});
   }
-  const bool has_state =
-      step.routine == Routine::kAdvanceRng || step.routine == Routine::kInfeed;
+  const bool has_state = step.routine == Routine::kAdvanceRng ||
+                         step.routine == Routine::kInfeed ||
+                         step.routine == Routine::kCallback;
   Check(step.name, written, !has_state,
         [&] { CallRoutine(step, Resolve({&step.operands, &step.results})); });
 }
@@ -180,6 +182,9 @@ void CpuDevice::CallRoutine(const LibraryStep& step,
     case Routine::kLu:
     case Routine::kQr:
     case Routine::kReflect:
+    case Routine::kHessenberg:
+    case Routine::kTridiagonalize:
+    case Routine::kSolveTridiagonal:
       return RunFactorization(step, buffers);
     case Routine::kEigh:
     case Routine::kSvd:
@@ -195,6 +200,21 @@ void CpuDevice::CallRoutine(const LibraryStep& step,
       return FeedIn(step);
     case Routine::kOutfeed:
       return outfeed_.push_back(Fetch(step.shapes[0], step.operands[0]));
+    case Routine::kCallback:
+      return CallHost(step);
+  }
+}
+
+void CpuDevice::CallHost(const LibraryStep& step) {
+  std::vector<Literal> operands;
+  for (BufferId id : step.operands)
+    operands.push_back(Fetch(step.shapes[operands.size()], id));
+  const absl::StatusOr<std::vector<Literal>> results =
+      host_.Call(*step.options.callback, operands);
+  if (!results.ok()) return status_.Update(results.status());
+  for (size_t k = 0; k < results->size(); ++k) {
+    const Literal& array = (*results)[k];
+    std::copy_n(array.data(), array.byte_size(), places_[step.results[k]]);
   }
 }
 

@@ -12,6 +12,7 @@
 #include "backends/cpu/compiled_plan.h"
 #include "backends/cpu/runtime/post_office.h"
 #include "backends/cpu/runtime/products.h"
+#include "hlo/calls/host_callbacks.h"
 #include "hlo/trace.h"
 
 namespace hlocheck {
@@ -45,6 +46,7 @@ class CpuDevice {
   int64_t TasksFor(const KernelSpec& kernel) const;
   void CallRoutine(const LibraryStep& step, std::byte* const* buffers);
   void FeedIn(const LibraryStep& step);
+  void CallHost(const LibraryStep& step);
   void RunOutOfSteps(const WhileStep& step);
 
   void Do(const Steps& steps);
@@ -77,6 +79,7 @@ class CpuDevice {
   size_t fed_in_ = 0;
   int64_t steps_left_ = 0;
   uint64_t random_counter_ = 0;
+  HostCallbacks host_{0};
   absl::Status status_;
 };
 

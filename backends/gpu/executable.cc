@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "backends/plan/running.h"
+#include "hlo/calls/host_callbacks.h"
 #include "hlo/status_macros.h"
 
 namespace hlocheck {
@@ -26,6 +27,7 @@ class GpuExecutable : public Executable {
     steps_left_ = options_.compile.max_loop_steps;
     random_counter_ = 0;
     fed_in_ = 0;
+    host_ = HostCallbacks(0);
     outfeed_.clear();
     device_->BeginRun();
     RETURN_IF_ERROR(Do(plan_.steps));
@@ -103,6 +105,7 @@ class GpuExecutable : public Executable {
 
   absl::Status Do(const LibraryStep& step) {
     if (step.routine == Routine::kInfeed) return FeedIn(step);
+    if (step.routine == Routine::kCallback) return CallHost(step);
     // An empty transform has no launch.
     if (step.routine == Routine::kFft) return absl::OkStatus();
     ASSIGN_OR_RETURN(Literal operand, Fetch(step.shapes[0], step.operands[0]));
@@ -119,6 +122,18 @@ class GpuExecutable : public Executable {
     ASSIGN_OR_RETURN(const Literal next,
                      TakeInfeed(step, options_.infeed, fed_in_));
     return Write(program_->offsets[step.results[0]], next);
+  }
+
+  absl::Status CallHost(const LibraryStep& step) {
+    std::vector<Literal> operands(step.operands.size());
+    for (size_t i = 0; i < operands.size(); ++i) {
+      ASSIGN_OR_RETURN(operands[i], Fetch(step.shapes[i], step.operands[i]));
+    }
+    ASSIGN_OR_RETURN(const std::vector<Literal> results,
+                     host_.Call(*step.options.callback, operands));
+    for (size_t k = 0; k < results.size(); ++k)
+      RETURN_IF_ERROR(Write(program_->offsets[step.results[k]], results[k]));
+    return absl::OkStatus();
   }
 
   absl::Status Do(const WhileStep& step) {
@@ -175,6 +190,7 @@ class GpuExecutable : public Executable {
   int64_t steps_left_ = 0;
   uint64_t random_counter_ = 0;
   size_t fed_in_ = 0;
+  HostCallbacks host_{0};
   std::vector<Literal> outfeed_;
 };
 

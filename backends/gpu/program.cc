@@ -252,12 +252,19 @@ class Lowering {
       case Routine::kAdvanceRng:
       case Routine::kInfeed:
       case Routine::kOutfeed:
+      case Routine::kCallback:
         return absl::OkStatus();
       case Routine::kLu:
         return absl::UnimplementedError("the custom-call for LU");
       case Routine::kQr:
       case Routine::kReflect:
         return absl::UnimplementedError("the custom-calls for QR");
+      case Routine::kHessenberg:
+        return absl::UnimplementedError("the custom-call for Hessenberg form");
+      case Routine::kTridiagonalize:
+      case Routine::kSolveTridiagonal:
+        return absl::UnimplementedError(
+            "the custom-calls for tridiagonal matrices");
       case Routine::kEigh:
         return absl::UnimplementedError("the custom-call for eigh");
       case Routine::kSvd:

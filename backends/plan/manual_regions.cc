@@ -75,8 +75,13 @@ DeviceTiles ReadShardy(Scanner& in, const Module& module,
   in.Expect("<");
   const bool is_named = in.Accept("@");
   const std::string word(in.Word());
-  const std::string definition = TextAfter(
-      module.annotations, "frontend_attributes", {word + " ", "sdy.mesh"});
+  // The whole name, since "empty_mesh" may come before "mesh".
+  std::string definition;
+  for (const char* before : {"{", " "}) {
+    if (!definition.empty()) break;
+    definition = TextAfter(module.annotations, "frontend_attributes",
+                           {before + word + " ", "sdy.mesh"});
+  }
   Scanner elsewhere("mesh", definition);
   Scanner& mesh = is_named ? elsewhere : in;
   Arrangement grid{.sizes = {}, .devices = DimsExcept(count)};

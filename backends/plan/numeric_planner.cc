@@ -4,14 +4,13 @@
 #include <algorithm>
 #include <map>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
 #include "backends/plan/kernel_form.h"
 #include "backends/plan/op_planner.h"
 #include "hlo/builder/library.h"
 #include "hlo/builder/ops.h"
-#include "hlo/io/annotation_text.h"
+#include "hlo/calls/call_options.h"
+#include "hlo/calls/host_callbacks.h"
 #include "hlo/status_macros.h"
 
 namespace hlocheck {
@@ -121,6 +120,7 @@ class LinearAlgebraCall {
   struct Target {
     size_t operands;
     Results (LinearAlgebraCall::*plan)();
+    size_t matrices = 0;  // The operand that has the batch and the sizes.
   };
 
   // Null for any other custom-call.
@@ -131,16 +131,20 @@ class LinearAlgebraCall {
         {"LuDecomposition", {1, &Call::Lu}},
         {"ProductOfElementaryHouseholderReflectors", {2, &Call::FormQ}},
         {"Qr", {1, &Call::Qr}},
+        {"gehrd_ffi", {1, &Call::Hessenberg}},
         {"geqp3_ffi", {2, &Call::Qr}},
         {"geqrf_ffi", {1, &Call::Qr}},
         {"gesdd_ffi", {1, &Call::Svd}},
         {"gesvd_ffi", {1, &Call::Svd}},
         {"getrf_ffi", {1, &Call::Lu}},
+        {"gtsv_ffi", {4, &Call::SolveTridiagonal, 3}},
         {"heevd_ffi", {1, &Call::Eigh}},
+        {"hetrd_ffi", {1, &Call::Tridiagonalize}},
         {"orgqr_ffi", {2, &Call::FormQ}},
         {"ormqr_ffi", {3, &Call::ApplyQ}},
         {"potrf_ffi", {1, &Call::Factor}},
         {"syevd_ffi", {1, &Call::Eigh}},
+        {"sytrd_ffi", {1, &Call::Tridiagonalize}},
         {"trsm_ffi", {2, &Call::Solve}},
         {"ungqr_ffi", {2, &Call::FormQ}},
         {"unmqr_ffi", {3, &Call::ApplyQ}}};
@@ -153,36 +157,30 @@ class LinearAlgebraCall {
   }
 
   LinearAlgebraCall(StepWriter& steps, const Instruction& op,
-                    PlannedArrays operands)
+                    PlannedArrays operands, size_t matrices)
       : steps_(steps),
         in_(std::move(operands)),
-        a_(in_[0]),
-        is_lapack_(op.Get(attr::kCustomCallTarget).starts_with("lapack_")) {
-    if (const std::string* text =
-            FindAnnotation(op.annotations, "backend_config"))
-      config_ = absl::StrReplaceAll(*text, {{" ", ""}, {"\"", ""}});
-  }
+        a_(in_[matrices]),
+        is_lapack_(op.Get(attr::kCustomCallTarget).starts_with("lapack_")),
+        options_(op) {}
 
  private:
-  // LAPACK's options are letters, written as their codes.
-  bool Has(std::string_view option, char letter) const {
-    return absl::StrContains(config_, absl::StrCat(option, "=", int{letter}));
-  }
   bool is_square() const { return a_.rows() == a_.columns(); }
   PlannedArray NoErrors() { return steps_.Zeros(a_.Each(kS32, {})); }
 
   Results Factor() {
     if (!is_square()) return PlannedArrays();
-    return steps_.CallLibrary(Routine::kCholesky, {.lower = Has("uplo", 'L')},
-                              in_, {a_.shape(), a_.Each(kS32, {})});
+    return steps_.CallLibrary(Routine::kCholesky,
+                              {.lower = options_.Says("uplo", 'L')}, in_,
+                              {a_.shape(), a_.Each(kS32, {})});
   }
 
   Results Solve() {
-    const RoutineOptions options{.lower = Has("uplo", 'L'),
-                                 .left_side = Has("side", 'L'),
-                                 .unit_diagonal = Has("diag", 'U'),
-                                 .transpose = !Has("trans_x", 'N'),
-                                 .conjugate = Has("trans_x", 'C')};
+    const RoutineOptions options{.lower = options_.Says("uplo", 'L'),
+                                 .left_side = options_.Says("side", 'L'),
+                                 .unit_diagonal = options_.Says("diag", 'U'),
+                                 .transpose = !options_.Says("trans_x", 'N'),
+                                 .conjugate = options_.Says("trans_x", 'C')};
     if (!is_square() || !a_.Fits(in_[1], options.left_side))
       return PlannedArrays();
     return steps_.CallLibrary(Routine::kSolve, options, in_, {in_[1].shape});
@@ -230,16 +228,46 @@ class LinearAlgebraCall {
   }
 
   Results ApplyQ() {
-    return Reflect(in_[2],
-                   {.left_side = absl::StrContains(config_, "left=true"),
-                    .transpose = absl::StrContains(config_, "transpose=true")});
+    return Reflect(in_[2], {.left_side = options_.IsTrue("left"),
+                            .transpose = options_.IsTrue("transpose")});
+  }
+
+  Results Hessenberg() {
+    if (!is_square() || a_.rows() == 0) return PlannedArrays();
+    if (options_.Integer("low") != 1 || options_.Integer("high") != a_.rows())
+      return absl::UnimplementedError("gehrd of a part of a matrix");
+    PlannedArrays form = steps_.CallLibrary(
+        Routine::kHessenberg, {}, in_, {a_.shape(), a_.Each({a_.rows() - 1})});
+    form.push_back(NoErrors());
+    return form;
+  }
+
+  Results Tridiagonalize() {
+    if (!is_square() || a_.rows() == 0) return PlannedArrays();
+    PlannedArrays form = steps_.CallLibrary(
+        Routine::kTridiagonalize, {.lower = options_.Says("uplo", 'L')}, in_,
+        {a_.shape(), a_.Each(kF64, {a_.rows()}), a_.Each(kF64, {a_.rows() - 1}),
+         a_.Each({a_.rows() - 1})});
+    form.push_back(NoErrors());
+    return form;
+  }
+
+  Results SolveTridiagonal() {
+    const Shape diagonal = a_.Each({a_.rows()});
+    for (size_t i = 0; i < 3; ++i) {
+      if (!Compatible(in_[i].shape, diagonal)) return PlannedArrays();
+    }
+    return steps_.CallLibrary(
+        Routine::kSolveTridiagonal, {}, {in_[3], in_[0], in_[1], in_[2]},
+        {diagonal, diagonal, diagonal, a_.shape(), a_.Each(kS32, {})});
   }
 
   Results Eigh() {
     if (!is_square()) return PlannedArrays();
     PlannedArrays pairs = steps_.CallLibrary(
         Routine::kEigh,
-        {.lower = is_lapack_ ? Has("uplo", 'L') : config_.starts_with("1")},
+        {.lower = is_lapack_ ? options_.Says("uplo", 'L')
+                             : options_.text().starts_with("1")},
         {steps_.Converted(in_[0], kC128)},
         {a_.shape().WithType(kC128), a_.Each(kF64, {a_.rows()})});
     if (is_lapack_) pairs.push_back(NoErrors());
@@ -248,9 +276,9 @@ class LinearAlgebraCall {
 
   // The first result is LAPACK's scratch copy of the input.
   Results Svd() {
-    const bool is_thin = Has("mode", 'S');
+    const bool is_thin = options_.Says("mode", 'S');
     const PlannedArrays svd = steps_.CallLibrary(
-        Routine::kSvd, {.skips_vectors = Has("mode", 'N')},
+        Routine::kSvd, {.skips_vectors = options_.Says("mode", 'N')},
         {steps_.Converted(in_[0], kC128)},
         {a_.Each(kF64, {a_.diagonal()}),
          a_.Each(kC128, {a_.rows(), is_thin ? a_.diagonal() : a_.rows()}),
@@ -263,7 +291,7 @@ class LinearAlgebraCall {
   PlannedArrays in_;
   Matrices a_;
   bool is_lapack_;
-  std::string config_;
+  CallOptions options_;
 };
 
 absl::StatusOr<PlannedArrays> PlanTarget(StepWriter& steps,
@@ -272,7 +300,14 @@ absl::StatusOr<PlannedArrays> PlanTarget(StepWriter& steps,
   const std::string& name = op.Get(attr::kCustomCallTarget);
   const std::vector<Shape> shapes = op.shape.Leaves();
   if (IsElemental(op)) return operands;  // A marker.
-  if (name == "AllocateBuffer" || name == "xla.sdy.ShardingGroup") {
+  if (IsHostCallback(op)) {
+    if (shapes.empty()) return PlannedArrays();
+    return steps.CallLibrary(Routine::kCallback,
+                             {.callback = std::make_shared<Instruction>(op)},
+                             operands, shapes);
+  }
+  if (name == "AllocateBuffer" || name == "dce_sink" ||
+      name == "xla.sdy.ShardingGroup") {
     operands.clear();
     for (const Shape& shape : shapes) operands.push_back(steps.Zeros(shape));
     return operands;
@@ -289,12 +324,14 @@ absl::StatusOr<PlannedArrays> PlanTarget(StepWriter& steps,
   if (target == nullptr) {
     return absl::UnimplementedError(absl::StrCat("custom-call \"", name, "\""));
   }
-  if (operands.size() != target->operands || operands[0].shape.rank() < 2 ||
-      !IsFloat(ComponentType(operands[0].type()))) {
+  if (operands.size() != target->operands ||
+      operands[target->matrices].shape.rank() < 2 ||
+      !IsFloat(ComponentType(operands[target->matrices].type()))) {
     return PlannedArrays();
   }
   WidenAll(steps, operands);
-  return (LinearAlgebraCall(steps, op, std::move(operands)).*target->plan)();
+  return (LinearAlgebraCall(steps, op, std::move(operands), target->matrices).*
+          target->plan)();
 }
 
 }  // namespace

@@ -105,6 +105,12 @@ enum class Routine : uint8_t {
   kLu,          // a to the factors, row swaps from 0, the permutation and info.
   kQr,          // a to the factors, the taus, and the columns from 1.
   kReflect,     // The factors, the taus and c to Q c, or c Q.
+  kHessenberg,  // a to the factors and the taus.
+  // A Hermitian a to the factors, the diagonal, the one
+  // beside it and the taus.
+  kTridiagonalize,
+  // b and the three diagonals, from the lowest, to those of U, x and info.
+  kSolveTridiagonal,
   kEigh,        // c128 to the vectors and the ascending values.
   kSvd,         // c128 to the values, u and the adjoint of v.
   kThreeFry,    // A u64 state to the next state and unsigned bits.
@@ -112,6 +118,7 @@ enum class Routine : uint8_t {
   kAdvanceRng,  // A u64 count to the device's counter before it was added.
   kInfeed,      // Gives the next array from the host, of any type.
   kOutfeed,
+  kCallback,  // Any arrays to any, by a host callback.
 };
 
 struct RoutineOptions {
@@ -123,6 +130,7 @@ struct RoutineOptions {
   bool pivots = false;
   bool skips_vectors = false;
   Attributes attributes{};  // Those of a convolution or an fft.
+  std::shared_ptr<const Instruction> callback{};
 };
 
 struct LibraryStep {

@@ -7,7 +7,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "absl/time/clock.h"
 #include "backends/temporary_folder.h"
+#include "backends/xla/callback_relay.h"
 #include "backends/xla/exposure.h"
 #include "backends/xla/scripts.h"
 #include "backends/xla/tracing.h"
@@ -90,7 +92,8 @@ class External : public Backend {
                                  std::span<const Literal> arguments,
                                  const RunOptions& options) const override {
     const Computation& entry = *module.entry;
-    if (HasToken(Shape::Tuple(
+    if (name() == "command" &&
+        HasToken(Shape::Tuple(
             {Shape::Tuple(entry.ParameterShapes()), entry.root().shape}))) {
       return absl::UnimplementedError(
           absl::StrCat("the ", name(), " backend cannot take or give a token"));
@@ -137,13 +140,26 @@ class External : public Backend {
         absl::StrCat("the ", name(), " backend cannot emit ", format));
   }
 
-  absl::StatusOr<Json> Ask(const Json& request, double timeout_seconds) const {
+  absl::StatusOr<Json> Ask(const Json& request, double timeout_seconds,
+                           CallbackRelay* relay = nullptr) const {
     RETURN_IF_ERROR(Prepare().status());
-    ASSIGN_OR_RETURN(const std::string line,
-                     worker_.Ask(request.dump(-1, ' ', false,
-                                              Json::error_handler_t::replace),
-                                 timeout_seconds));
-    Json reply = ParseLine(line);
+    const absl::Time start = absl::Now();
+    ASSIGN_OR_RETURN(Json reply, Send(request, timeout_seconds));
+    while (relay != nullptr && reply.contains("callback")) {
+      absl::StatusOr<std::vector<Shape>> results =
+          relay->Answer(static_cast<int64_t>(NumberIn(reply, "callback")),
+                        TextIn(reply, "arrays"));
+      if (timeout_seconds > 0 &&
+          absl::Now() - start > absl::Seconds(timeout_seconds)) {
+        results = absl::ResourceExhaustedError(
+            "it was still making host callbacks at the --timeout");
+      }
+      // It is in the middle of a run that cannot go on.
+      if (!results.ok()) worker_.Stop();
+      RETURN_IF_ERROR(results.status());
+      ASSIGN_OR_RETURN(
+          reply, Send({{"results", Describe(*results)}}, timeout_seconds));
+    }
     const std::string status = TextIn(reply, "status");
     if (status == "ok") return reply;
     if (status == "unsupported") {
@@ -156,6 +172,14 @@ class External : public Backend {
   }
 
  private:
+  absl::StatusOr<Json> Send(const Json& message, double timeout_seconds) const {
+    ASSIGN_OR_RETURN(const std::string line,
+                     worker_.Ask(message.dump(-1, ' ', false,
+                                              Json::error_handler_t::replace),
+                                 timeout_seconds));
+    return ParseLine(line);
+  }
+
   // The result is a flat tuple.
   absl::StatusOr<RunOutcome> RunFlat(const Module& module,
                                      std::span<const Literal> arguments,
@@ -166,6 +190,7 @@ class External : public Backend {
     RETURN_IF_ERROR(SaveNpz(folder->Path("inputs.npz"), arguments));
     std::vector<Shape> results = module.entry->root().shape.Leaves();
     const bool dumps = optimize && !options.dump_folder.empty();
+    CallbackRelay relay(module);
     const absl::StatusOr<Json> reply =
         Ask({{"op", "run"},
              {"module", folder->Path("module.hlo")},
@@ -181,7 +206,7 @@ class External : public Backend {
              {"partitions", options.partitions},
              {"device_axis", options.has_device_axis},
              {"repeat", options.repeats}},
-            options.timeout_seconds);
+            options.timeout_seconds, &relay);
     RETURN_IF_ERROR(folder->CheckRoom());
     RETURN_IF_ERROR(reply.status());
     for (Shape& array : results) {

@@ -4,6 +4,7 @@
 #define INTERPRETER_DEVICES_DEVICE_H_
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -14,6 +15,7 @@
 
 namespace hlocheck {
 
+class HostCallbacks;
 class Network;
 struct ManualBorders;
 
@@ -43,6 +45,7 @@ struct Device {
   std::vector<Literal> infeed{};  // What is left, the next one last.
   std::vector<Literal> outfeed{};
   uint64_t random_counter = 0;
+  std::shared_ptr<HostCallbacks> host{};  // Null until one is reached.
 };
 
 // Calls `work` once for each device, all at the same time, with its arguments.

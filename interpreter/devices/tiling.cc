@@ -68,16 +68,40 @@ int64_t Linear(const Dims& position, const Dims& sizes, const Dims& axes) {
   return linear;
 }
 
-// <["i"=2, "j"=2], device_ids=[3, 2, 1, 0]>
-Grid ReadMesh(Scanner& in) {
+// ["i"=2, "j"=2]
+Grid ReadMeshAxes(Scanner& in) {
   Grid mesh;
-  in.Expect("<");
   in.List("[", "]", [&] {
     mesh.axes.push_back(in.QuotedString());
     in.Expect("=");
     mesh.sizes.push_back(in.Integer());
   });
   if (!IsSmall(mesh.sizes)) in.Fail("too many devices");
+  return mesh;
+}
+
+// [2,2]T(1,0), or 0,2,1,3. Empty if that is no order of devices.
+Dims ReadDevices(Scanner& in, bool is_iota) {
+  if (!is_iota) {
+    Dims devices;
+    do {
+      devices.push_back(in.Integer());
+    } while (in.Accept(","));
+    return devices;
+  }
+  const Dims iota = ReadDims(in, "[", "]");
+  const Dims order =
+      in.Accept("T") ? ReadDims(in, "(", ")") : DimsExcept(iota.size());
+  return IsSmall(iota) &&
+                 std::ranges::is_permutation(order, DimsExcept(iota.size()))
+             ? OffsetsAlong(iota, order)
+             : Dims();
+}
+
+// <["i"=2, "j"=2], device_ids=[3, 2, 1, 0]>
+Grid ReadMesh(Scanner& in) {
+  in.Expect("<");
+  Grid mesh = ReadMeshAxes(in);
   if (in.Accept(",")) {
     in.Word();
     in.Expect("=");
@@ -101,14 +125,38 @@ Dims ReadAxes(Scanner& in, const Grid& mesh) {
   return axes;
 }
 
-// <@mesh, [{"i"}, {}]>. Only manual axes cut an array.
+// `cuts` has the mesh's axes for each dimension. Only manual ones cut an array.
+absl::StatusOr<Tiling> DealAlong(const Grid& mesh, const Dims& manual,
+                                 std::vector<Dims> cuts) {
+  Dims counts;
+  for (Dims& axes : cuts) {
+    std::erase_if(axes, [&](int64_t axis) {
+      return std::ranges::count(manual, axis) == 0;
+    });
+    if (!IsSmall(Pick(mesh.sizes, axes)))
+      return absl::InvalidArgumentError("too many tiles");
+    counts.push_back(Product(Pick(mesh.sizes, axes)));
+  }
+  const Dims others = DimsExcept(mesh.sizes.size(), manual);
+  return Deal(mesh, counts, [&](const Dims& position) {
+    Dims tile;
+    for (const Dims& axes : cuts)
+      tile.push_back(Linear(position, mesh.sizes, axes));
+    return std::pair(tile, Linear(position, mesh.sizes, others));
+  });
+}
+
+// <@mesh, [{"i"}, {}]>
 absl::StatusOr<Tiling> ReadShardy(Scanner& in, std::string_view meshes,
                                   std::string_view manual_axes) {
   in.Expect("<");
   Grid mesh;
   if (in.Accept("@")) {
+    // One name may end in another, as empty_mesh does in mesh.
+    const std::string spaced = absl::StrReplaceAll(meshes, {{"{", " "}});
     Scanner named(
-        "mesh", After(After(meshes, absl::StrCat(in.Word(), " ")), "sdy.mesh"));
+        "mesh",
+        After(After(spaced, absl::StrCat(" ", in.Word(), " ")), "sdy.mesh"));
     mesh = ReadMesh(named);
     RETURN_IF_ERROR(named.status());
   } else {
@@ -118,29 +166,15 @@ absl::StatusOr<Tiling> ReadShardy(Scanner& in, std::string_view meshes,
   Scanner listed("manual_axes", manual_axes);
   const Dims manual = ReadAxes(listed, mesh);
   std::vector<Dims> cuts;
-  Dims counts;
   in.Expect(",");
-  in.List("[", "]", [&] {
-    Dims& axes = cuts.emplace_back(ReadAxes(in, mesh));
-    std::erase_if(axes, [&](int64_t axis) {
-      return std::ranges::count(manual, axis) == 0;
-    });
-    if (!IsSmall(Pick(mesh.sizes, axes))) return in.Fail("too many tiles");
-    counts.push_back(Product(Pick(mesh.sizes, axes)));
-  });
+  in.List("[", "]", [&] { cuts.push_back(ReadAxes(in, mesh)); });
   // Axes that hold partial sums would need a reduction here.
   if (in.Accept(",") && in.AcceptWord("replicated") && in.Accept("="))
     ReadAxes(in, mesh);
   in.Expect(">");
   RETURN_IF_ERROR(listed.status());
   RETURN_IF_ERROR(in.status());
-  const Dims others = DimsExcept(mesh.sizes.size(), manual);
-  return Deal(mesh, counts, [&](const Dims& position) {
-    Dims tile;
-    for (const Dims& axes : cuts)
-      tile.push_back(Linear(position, mesh.sizes, axes));
-    return std::pair(tile, Linear(position, mesh.sizes, others));
-  });
+  return DealAlong(mesh, manual, std::move(cuts));
 }
 
 absl::StatusOr<std::vector<Tiling>> ShardyTilings(const Module& module,
@@ -161,6 +195,75 @@ absl::StatusOr<std::vector<Tiling>> ShardyTilings(const Module& module,
   return tilings;
 }
 
+// What newer XLA writes in place of Shardy's attributes:
+// {mesh['i'=2,'j'=2], device_ids=(3,1,2,0), [{'i'}, {?}], manual={'j'}}
+struct NamedSharding {
+  Grid mesh;
+  std::vector<Dims> cuts{};  // None for a replicated array.
+  Dims manual{};
+};
+
+NamedSharding ReadNamedSharding(Scanner& in) {
+  NamedSharding it{ReadMeshAxes(in)};
+  if (in.ok()) it.mesh.devices = DimsExcept(Product(it.mesh.sizes));
+  while (in.ok() && in.Accept(",")) {
+    if (in.AcceptWord("device_ids")) {
+      in.Expect("=");
+      in.Expect("(");
+      it.mesh.devices = ReadDevices(in, in.Peek() == '[');
+      in.Expect(")");
+    } else if (in.AcceptWord("manual")) {
+      it.manual = in.Accept("=") ? ReadAxes(in, it.mesh)
+                                 : DimsExcept(it.mesh.sizes.size());
+    } else if (in.AcceptWord("replicated")) {
+      if (in.Accept("=")) ReadAxes(in, it.mesh);
+    } else {
+      in.List("[", "]", [&] { it.cuts.push_back(ReadAxes(in, it.mesh)); });
+    }
+  }
+  in.Expect("}");
+  if (in.ok() && !it.mesh.IsValid()) in.Fail("bad device ids");
+  return it;
+}
+
+// That of the array numbered `leaf` in the value of `op`.
+absl::StatusOr<NamedSharding> NamedShardingOf(const Computation& computation,
+                                              const Instruction& op,
+                                              int64_t leaf) {
+  const std::string text = absl::StrReplaceAll(
+      AnnotationText(op.annotations, "sharding"), {{"'", "\""}});
+  if (text.empty() && op.opcode == Opcode::kGetTupleElement) {
+    return NamedShardingOf(computation, computation.operand(op, 0),
+                           op.Get(attr::kIndex));
+  }
+  std::string_view rest = text;
+  for (int64_t i = 0; i <= leaf; ++i) rest = After(rest, "{mesh");
+  Scanner in("sharding", rest);
+  NamedSharding sharding = ReadNamedSharding(in);
+  RETURN_IF_ERROR(in.status());
+  return sharding;
+}
+
+// The whole array's sharding says how it is cut, and the tile's along which
+// axes.
+absl::StatusOr<Tiling> NamedTiling(const Computation& computation,
+                                   const Instruction& op, int64_t i) {
+  const Instruction& operand = computation.operand(op, i);
+  ASSIGN_OR_RETURN(NamedSharding whole,
+                   NamedShardingOf(computation, operand, 0));
+  ASSIGN_OR_RETURN(NamedSharding tile, NamedShardingOf(computation, op, i));
+  if (LeavesManualRegion(op)) std::swap(whole, tile);
+  if (!whole.cuts.empty() && whole.mesh.axes != tile.mesh.axes)
+    return absl::InvalidArgumentError("meshes");
+  // Those of a region around this one have cut it already.
+  std::erase_if(tile.manual, [&](int64_t axis) {
+    return std::ranges::count(whole.manual, axis) > 0;
+  });
+  if (whole.cuts.empty() && operand.shape.is_array())
+    whole.cuts.resize(operand.shape.rank());
+  return DealAlong(tile.mesh, tile.manual, std::move(whole.cuts));
+}
+
 // devices=[2,1,2]<=[2,2]T(1,0) last_tile_dims={manual}. No tiles if it is not
 // cut at all.
 absl::StatusOr<Tiling> GspmdTiling(const Instruction& op) {
@@ -169,19 +272,7 @@ absl::StatusOr<Tiling> GspmdTiling(const Instruction& op) {
   if (in.AtEnd()) return Tiling{};
   Grid grid;
   grid.sizes = ReadDims(in, "[", "]");
-  if (in.Accept("<=")) {
-    const Dims iota = ReadDims(in, "[", "]");
-    const Dims order =
-        in.Accept("T") ? ReadDims(in, "(", ")") : DimsExcept(iota.size());
-    if (IsSmall(iota) &&
-        std::ranges::is_permutation(order, DimsExcept(iota.size()))) {
-      grid.devices = OffsetsAlong(iota, order);
-    }
-  } else {
-    do {
-      grid.devices.push_back(in.Integer());
-    } while (in.Accept(","));
-  }
+  grid.devices = ReadDevices(in, in.Accept("<="));
   const size_t rank = op.shape.rank();
   Dims manual;
   if (in.AcceptWord("last_tile_dims") && in.Accept("=")) {
@@ -213,7 +304,15 @@ absl::StatusOr<std::vector<Tiling>> TilingsOf(const Module& module,
   if (before.empty()) return std::vector<Tiling>();
   const bool enters = EntersManualRegion(op);
   std::vector<Tiling> tilings;
-  if (op.Get(attr::kCustomCallTarget).starts_with("xla.sdy.")) {
+  const bool is_shardy =
+      op.Get(attr::kCustomCallTarget).starts_with("xla.sdy.");
+  if (is_shardy &&
+      After(AnnotationText(op.annotations, "frontend_attributes"), "_shardings")
+          .empty()) {
+    for (int64_t i = 0; i < std::ssize(before); ++i) {
+      ASSIGN_OR_RETURN(tilings.emplace_back(), NamedTiling(computation, op, i));
+    }
+  } else if (is_shardy) {
     ASSIGN_OR_RETURN(tilings, ShardyTilings(module, op));
   } else {
     ASSIGN_OR_RETURN(tilings.emplace_back(),

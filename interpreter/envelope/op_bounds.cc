@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "hlo/calls/host_callbacks.h"
 #include "interpreter/custom_calls.h"
 #include "interpreter/devices/tiling.h"
 #include "interpreter/elementwise.h"
@@ -35,7 +36,8 @@ bool HasNoFreedom(const Instruction& op) {
   return FamilyOf(op.opcode) == OpFamily::kDynamicShape ||
          op.opcode == Opcode::kRngBitGenerator ||
          op.opcode == Opcode::kInfeed || op.opcode == Opcode::kCopyStart ||
-         op.opcode == Opcode::kCopyDone || EntersManualRegion(op);
+         op.opcode == Opcode::kCopyDone || EntersManualRegion(op) ||
+         IsHostCallback(op);
 }
 
 // Two roundings wider, as when a factor is moved or replaced by a reciprocal.

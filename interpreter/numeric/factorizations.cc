@@ -3,6 +3,7 @@
 
 #include "interpreter/numeric/linear_algebra.h"
 #include "interpreter/numeric/matrices.h"
+#include "interpreter/numeric/reflector.h"
 
 namespace hlocheck {
 namespace {
@@ -39,35 +40,6 @@ void Substitute(const WideMatrix<T>& a, bool lower, bool unit_diagonal,
           a.col(j).segment(first, n - 1 - step) * solved;
     }
   }
-}
-
-// Multiplies the columns of `c` from `first` on by I - tau v v*, where v is 1
-// at row j and column j of `factors` below that.
-template <typename T>
-void Reflect(const WideMatrix<T>& factors, int64_t j, T tau, WideMatrix<T>& c,
-             int64_t first) {
-  if (tau == T(0)) return;
-  const int64_t below = factors.rows() - j - 1;
-  const auto v = factors.col(j).tail(below);
-  for (int64_t k = first; k < c.cols(); ++k) {
-    const T along = tau * (c(j, k) + v.dot(c.col(k).tail(below)));
-    c(j, k) -= along;
-    c.col(k).tail(below) -= v * along;
-  }
-}
-
-// Makes column j zero below the diagonal and real on it, and gives tau.
-template <typename T>
-T MakeReflector(WideMatrix<T>& m, int64_t j) {
-  auto below = m.col(j).tail(m.rows() - j - 1);
-  const T alpha = m(j, j);
-  const WideReal rest = below.squaredNorm();
-  if (rest == 0 && std::imag(alpha) == 0) return 0;
-  const WideReal beta =
-      -std::copysign(std::sqrt(std::norm(alpha) + rest), std::real(alpha));
-  below /= alpha - beta;
-  m(j, j) = beta;
-  return (beta - alpha) / beta;
 }
 
 }  // namespace
@@ -108,9 +80,7 @@ LuFactors Lu(const Literal& a) {
   ForEachMatrix(a, [&](int64_t batch, auto m) {
     Dims order = DimsExcept(rows);
     for (int64_t j = 0; j < steps; ++j) {
-      auto size = [&](int64_t i) {
-        return std::fabs(std::real(m(i, j))) + std::fabs(std::imag(m(i, j)));
-      };
+      auto size = [&](int64_t i) { return Size(m(i, j)); };
       int64_t pivot = j;
       for (int64_t i = j + 1; i < rows; ++i)
         pivot = size(i) > size(pivot) ? i : pivot;
@@ -138,7 +108,7 @@ QrFactors Qr(const Literal& a, bool pivots) {
   const int64_t steps = std::min(RowsOf(a), columns);
   QrFactors out{a, BatchLike(a, a.type(), {steps}),
                 BatchLike(a, kInteger, {columns})};
-  ForEachMatrix(a, [&](int64_t batch, auto m) {
+  ForEachMatrix(a, [&]<typename T>(int64_t batch, WideMatrix<T> m) {
     Dims order = DimsExcept(columns);
     for (int64_t j = 0; j < steps; ++j) {
       int64_t longest = j;
@@ -149,9 +119,10 @@ QrFactors Qr(const Literal& a, bool pivots) {
         longest = length(k) > length(longest) ? k : longest;
       std::swap(order[j], order[longest]);
       m.col(j).swap(m.col(longest));
-      const auto tau = MakeReflector(m, j);
-      Reflect(m, j, conj(tau), m, j + 1);
-      SetWide(out.taus, batch * steps + j, tau);
+      const auto h = Reflector<T>::Onto(j, m.col(j).tail(m.rows() - j));
+      h.StoreIn(m, j);
+      h.Adjoint().MultiplyFromLeft(m, j + 1);
+      SetWide(out.taus, batch * steps + j, h.tau);
     }
     for (int64_t k = 0; k < columns; ++k)
       out.columns.SetBits(batch * columns + k, order[k] + 1);
@@ -173,7 +144,8 @@ Literal ApplyReflectors(const Literal& factors, const Literal& taus,
         if (!left_side) product.adjointInPlace();
         for (int64_t step = 0; step < count; ++step) {
           const int64_t j = inverse ? step : count - 1 - step;
-          Reflect<T>(m, j, inverse ? conj(tau(j, 0)) : tau(j, 0), product, 0);
+          const Reflector<T> h{j, m.col(j).tail(m.rows() - j - 1), tau(j, 0)};
+          (inverse ? h.Adjoint() : h).MultiplyFromLeft(product);
         }
         if (!left_side) product.adjointInPlace();
         SetMatrix(result, batch, product);

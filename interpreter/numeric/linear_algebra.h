@@ -6,6 +6,8 @@
 #ifndef INTERPRETER_NUMERIC_LINEAR_ALGEBRA_H_
 #define INTERPRETER_NUMERIC_LINEAR_ALGEBRA_H_
 
+#include <optional>
+
 #include "hlo/literal.h"
 
 namespace hlocheck {
@@ -46,6 +48,46 @@ Literal ApplyReflectors(const Literal& factors, const Literal& taus,
 // The first columns of Q, as many as `factors` has.
 Literal ExpandReflectors(const Literal& factors, const Literal& taus);
 
+struct HessenbergForm {
+  Literal factors;  // With the reflectors under the subdiagonal.
+  Literal taus;
+};
+// The rows and columns outside [begin, end) are triangular already.
+HessenbergForm Hessenberg(const Literal& a, int64_t begin, int64_t end);
+
+struct TridiagonalForm {
+  Literal factors;  // The other triangle is the input's.
+  Literal diagonal;
+  Literal off_diagonal;
+  Literal taus;
+};
+TridiagonalForm Tridiagonalize(const Literal& a, bool lower);
+
+// Batches of vectors with an entry for each row, so the first of `under` and
+// the last of `over` are not used.
+struct Diagonals {
+  Literal under;
+  Literal main;
+  Literal over;
+};
+struct TridiagonalSolution {
+  Diagonals factor;  // U, with its second diagonal above the main in `under`.
+  Literal x;
+  Literal info;  // s32: 0, or the first row from 1 with a zero pivot.
+};
+// With `perturbs`, a singular matrix is moved by about an ulp, and solved.
+TridiagonalSolution SolveTridiagonal(const Diagonals& a, const Literal& b,
+                                     bool perturbs);
+
+// Vectors. Row i has the entries from starts[i] up to starts[i + 1].
+struct SparseRows {
+  Literal values;
+  Literal starts;
+  Literal columns;
+};
+// Exact, and rounded once; integers too. Nothing if an index is out of bounds.
+std::optional<Literal> SparseProduct(const SparseRows& a, const Literal& b);
+
 // These give NaN for a matrix that is not finite. Vectors are unique only up to
 // a sign or a phase.
 struct Eigenpairs {
@@ -61,6 +103,23 @@ struct SingularTriples {
 };
 enum class SingularVectors : uint8_t { kNone, kThin, kFull };
 SingularTriples Svd(const Literal& a, SingularVectors wanted);
+
+// These two are only as precise as their operand; schur.h says why.
+struct GeneralEigenpairs {
+  Literal values;  // Complex, as are the vectors.
+  Literal left;    // Zero unless they are asked for.
+  Literal right;
+  Literal info;  // s32: 0 if it worked.
+};
+GeneralEigenpairs Eig(const Literal& a, bool left, bool right);
+
+struct SchurFactors {
+  Literal form;
+  Literal vectors;
+  Literal values;  // Complex.
+  Literal info;    // s32: 0 if it worked.
+};
+SchurFactors Schur(const Literal& a);
 
 }  // namespace hlocheck
 

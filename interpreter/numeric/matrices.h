@@ -4,7 +4,9 @@
 #define INTERPRETER_NUMERIC_MATRICES_H_
 
 #include <Eigen/Core>
+#include <cmath>
 #include <cstdint>
+#include <limits>
 
 #include "interpreter/numeric/wide.h"
 
@@ -12,6 +14,13 @@ namespace hlocheck {
 
 template <typename T>
 using WideMatrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>;
+template <typename T>
+using WideVector = Eigen::Matrix<T, Eigen::Dynamic, 1>;
+
+// What LAPACK compares numbers by, in place of the modulus.
+inline WideReal Size(WideComplex x) {
+  return std::fabs(x.real()) + std::fabs(x.imag());
+}
 
 inline int64_t RowsOf(const Literal& a) { return a.dims().rbegin()[1]; }
 inline int64_t ColumnsOf(const Literal& a) { return a.dims().back(); }
@@ -43,6 +52,11 @@ void SetMatrix(Literal& a, int64_t batch, const Matrix& m) {
   for (int64_t i = 0; i < m.size(); ++i) {
     SetWide(a, batch * m.size() + i, m(i / m.cols(), i % m.cols()));
   }
+}
+
+inline void SetNan(Literal& a, int64_t batch, int64_t size) {
+  constexpr WideReal kNan = std::numeric_limits<WideReal>::quiet_NaN();
+  for (int64_t i = 0; i < size; ++i) SetWide(a, batch * size + i, {kNan, kNan});
 }
 
 // Calls work(batch, matrix) for each matrix of `a`, as real or as complex.

@@ -1,20 +1,11 @@
 #include <Eigen/Eigenvalues>
 #include <Eigen/SVD>
 #include <algorithm>
-#include <limits>
 
 #include "interpreter/numeric/linear_algebra.h"
 #include "interpreter/numeric/matrices.h"
 
 namespace hlocheck {
-namespace {
-
-void SetNan(Literal& a, int64_t batch, int64_t size) {
-  constexpr WideReal kNan = std::numeric_limits<WideReal>::quiet_NaN();
-  for (int64_t i = 0; i < size; ++i) SetWide(a, batch * size + i, {kNan, kNan});
-}
-
-}  // namespace
 
 Eigenpairs Eigh(const Literal& a, bool lower) {
   const int64_t n = RowsOf(a);

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 import xla_runner
-from jaxlib import xla_client
 
 FOLDER = Path(__file__).parent
 
@@ -22,11 +21,6 @@ def load(name: str, types: list[Any]) -> list[Any]:
         return [archive[f"arr_{i}"].view(dtype) for i, dtype in enumerate(types)]
 
 
-def leaves(*shapes: Any) -> list[Any]:
-    nested = (leaves(*shape.tuple_shapes()) if shape.is_tuple() else [shape] for shape in shapes)
-    return [leaf for part in nested for leaf in part]
-
-
 def run_case() -> list[Any]:
     case = json.loads((FOLDER / "case.json").read_text())
     grid = case["replicas"], case["partitions"]
@@ -34,9 +28,9 @@ def run_case() -> list[Any]:
     xla_runner.start_jax(case["backend"].partition(":")[2] or "cpu", grid[0] * grid[1], flags)
 
     text = (FOLDER / "module.hlo").read_text(errors="replace")
-    signature = xla_client.XlaComputation(xla_runner.to_proto(text)).program_shape()
-    inputs = load("inputs.npz", [s.numpy_dtype() for s in leaves(*signature.parameter_shapes())])
-    dims = [shape.dimensions() for shape in leaves(signature.result_shape())]
+    takes, gives = ([s for s in it if not s.is_token()] for it in xla_runner.signature_of(text))
+    inputs = load("inputs.npz", [shape.numpy_dtype() for shape in takes])
+    inputs, dims = xla_runner.with_tokens(text, inputs, [shape.dimensions() for shape in gives])
     device_axis = case["devices"] > 0
     executable = xla_runner.compile_hlo(text, *grid)
     results = xla_runner.execute(executable, xla_runner.place(executable, inputs, device_axis))

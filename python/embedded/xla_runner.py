@@ -3,15 +3,32 @@
 import functools
 import importlib
 import os
+import re
+from collections.abc import Callable
 from typing import Any
 
 import jax
 import jax.extend.xla
 import ml_dtypes
 import numpy as np
+from jax.interpreters import mlir
 from jaxlib import _hlo, _jax, xla_client
 
 ML_DTYPES = {"bf16": "bfloat16", "f4e2m1fn": "float4_e2m1fn", "s": "int", "u": "uint"}
+# The shape and the number of a call into Python.
+CALLBACK = re.compile(r'= (.*) custom-call\(.*"xla_ffi_\w*python_\w+_callback".*\bindex ?= ?(\d+)')
+# What JAX puts on a callback beside Shardy's attribute.
+ROOT_SHARDING = re.compile(
+    r'(ROOT (?!.*"Sharding").*?), sharding=\{(?:\{?(?:replicated|maximal device=\d+)\}?(?:, )?)+\}'
+)
+
+
+def refuse_callback(index: int, operands: list[Any]) -> list[Any]:
+    raise NotImplementedError(f"host callback {index} was reached, and its function is not here")
+
+
+# Gives the arrays of a callback that has any.
+answer_callback: Callable[[int, list[Any]], list[Any]] = refuse_callback
 
 
 def start_jax(platform: str, host_devices: int, xla_flags: str) -> None:
@@ -37,13 +54,61 @@ def to_proto(text: str) -> bytes:
     return bytes(_hlo.hlo_module_from_text(text).as_serialized_hlo_module_proto())
 
 
+def leaves(*shapes: Any) -> list[Any]:
+    nested = (leaves(*shape.tuple_shapes()) if shape.is_tuple() else [shape] for shape in shapes)
+    return [leaf for part in nested for leaf in part]
+
+
+def signature_of(text: str) -> tuple[list[Any], list[Any]]:
+    """The arrays and tokens that the module takes, and those that it gives."""
+    signature = xla_client.XlaComputation(to_proto(text)).program_shape()
+    return leaves(*signature.parameter_shapes()), leaves(signature.result_shape())
+
+
+def with_tokens(text: str, inputs: list[Any], dims: list[Any]) -> tuple[list[Any], list[Any]]:
+    """Puts the entry's tokens among its inputs, and None for them among its results' sizes."""
+    if "token[" not in text:
+        return inputs, dims
+    parameters, results = signature_of(text)
+    arrays, sizes = iter(inputs), iter(dims)
+    return (
+        [np.zeros(0, bool) if shape.is_token() else next(arrays) for shape in parameters],
+        [None if shape.is_token() else next(sizes) for shape in results],
+    )
+
+
 def load_libraries(text: str) -> None:
     # On first use, as JAX's own lowering does it.
     if "lapack_" in text:
         importlib.import_module("jaxlib.cpu._lapack").initialize()
+    if "cpu_csr_sparse" in text:
+        importlib.import_module("jax.experimental.sparse")
+
+
+def callbacks_of(text: str) -> list[Callable[..., Any]]:
+    found = CALLBACK.findall(text) if "_callback" in text else []
+    has_arrays = {int(index): "[" in shape.replace("token[", "") for shape, index in found}
+
+    def call(index: int, *operands: Any) -> tuple[Any, ...]:
+        # A token comes as None, and goes back.
+        tokens = [it for it in operands[:1] if it is None]
+        arrays = list(operands[len(tokens) :])
+        return *tokens, *(answer_callback(index, arrays) if has_arrays[index] else [])
+
+    return [functools.partial(call, index) for index in range(max(has_arrays, default=-1) + 1)]
 
 
 def compile_hlo(text: str, replicas: int, partitions: int, **debug_options: object) -> Any:
+    return compile_with(callbacks_of(text), text, replicas, partitions, debug_options)
+
+
+def compile_with(
+    callbacks: list[Any],
+    text: str,
+    replicas: int,
+    partitions: int,
+    debug_options: dict[str, object],
+) -> Any:
     devices = jax.devices()[: replicas * partitions]
     if len(devices) < replicas * partitions:
         raise NotImplementedError(
@@ -57,10 +122,19 @@ def compile_hlo(text: str, replicas: int, partitions: int, **debug_options: obje
     build = options.executable_build_options
     build.use_spmd_partitioning = partitions > 1
     build.use_shardy_partitioner = partitions > 1 and "xla.sdy" in text
+    if build.use_shardy_partitioner:
+        # It would become that of a function's result, for which XLA gives Shardy up.
+        callees, keyword, entry = text.rpartition("\nENTRY ")
+        text = ROOT_SHARDING.sub(r"\1", callees) + keyword + entry
     for name, value in debug_options.items():
         setattr(build.debug_options, name, value)
     code = _jax.mlir.hlo_to_stablehlo(to_proto(text))
-    return devices[0].client.compile_and_load(code, devices, options)
+    client = devices[0].client
+    if not callbacks:
+        return client.compile_and_load(code, devices, options)
+    # Only the form that takes a parsed module takes callbacks too.
+    module = mlir.ir.Module.parse(code, mlir.make_ir_context())
+    return client.compile_and_load(module, _jax.DeviceList(tuple(devices)), options, callbacks)
 
 
 def carrier_for(proto: bytes) -> str:
@@ -99,7 +173,7 @@ def compile_as_it_is(text: str, replicas: int, partitions: int) -> Any:
     hook = {"name": "hlocheck", "stage": stage, "platforms": platform}
     jax.extend.xla.register_hlo_module_transformation(swap, **hook)
     try:
-        executable = compile_hlo(carrier_for(proto), replicas, partitions)
+        executable = compile_with(callbacks_of(text), carrier_for(proto), replicas, partitions, {})
     finally:
         jax.extend.xla.clear_hlo_module_transformation(**hook)
     if not swaps:
@@ -142,11 +216,11 @@ def assemble(parts: list[Any], sharding: Any, dims: list[int]) -> Any:
     return whole
 
 
-def collect(executable: Any, results: Any, dims: list[list[int]], device_axis: bool) -> list[Any]:
-    """Joins what `execute` gave into one array for each result."""
+def collect(executable: Any, results: Any, dims: list[Any], device_axis: bool) -> list[Any]:
+    """Joins what `execute` gave into one array for each result that is no token."""
     devices = executable.local_devices()
-    parts = [[np.asarray(part) for part in result] for result in results]
+    parts = {i: list(map(np.asarray, it)) for i, it in enumerate(results) if dims[i] is not None}
     if device_axis or len(devices) == 1:
-        return [np.stack(p) if device_axis else p[0] for p in parts]
+        return [np.stack(p) if device_axis else p[0] for p in parts.values()]
     places = shardings_of(executable.get_output_shardings(), devices)
-    return [assemble(*each) for each in zip(parts, places, dims, strict=True)]
+    return [assemble(p, places[i], dims[i]) for i, p in parts.items()]

@@ -4,10 +4,12 @@ usage: xla_worker.py PLATFORM. The binary carries this file, with xla_runner.py 
 import.
 """
 
+import functools
 import json
 import os
 import re
 import sys
+import threading
 import time
 from importlib import metadata
 from pathlib import Path
@@ -35,6 +37,7 @@ sys.excepthook = sys.__excepthook__
 Message = dict[str, Any]
 
 HOST_DEVICES = 8
+ONE_CALLBACK_AT_A_TIME = threading.Lock()
 # A user's filter on dumps would hide the pass at fault.
 DUMP_FILTER = r"--xla_dump_(hlo_module_re|hlo_pipeline_re|max_hlo_modules)=\S*"
 # What only some versions of XLA parse, by the name that the fuzzer knows it by.
@@ -76,14 +79,24 @@ def untyped(array: Any) -> Any:
     return array if is_numpys else array.view(f"V{array.itemsize}")
 
 
+def load(path: str, shapes: list[Message]) -> list[Any]:
+    with np.load(path) as archive:
+        return [xla_runner.typed(archive[f"arr_{i}"], it["type"]) for i, it in enumerate(shapes)]
+
+
+def ask_for_callback(path: str, index: int, operands: list[Any]) -> list[Any]:
+    with ONE_CALLBACK_AT_A_TIME:
+        np.savez(path, *map(untyped, operands))
+        reply(callback=index, arrays=path)
+        return load(path, json.loads(sys.stdin.readline())["results"])
+
+
 def run(request: Message) -> Message:
     text = Path(request["module"]).read_text(errors="replace")
     grid = request["replicas"], request["partitions"]
-    with np.load(request["inputs"]) as archive:
-        inputs = [
-            xla_runner.typed(archive[f"arr_{i}"], p["type"])
-            for i, p in enumerate(request["parameters"])
-        ]
+    inputs = load(request["inputs"], request["parameters"])
+    inputs, dims = xla_runner.with_tokens(text, inputs, [it["dims"] for it in request["results"]])
+    xla_runner.answer_callback = functools.partial(ask_for_callback, request["output"])
     dump = {
         "xla_dump_to": request["dump"],
         "xla_dump_hlo_pass_re": ".+" if request["dump_unchanged"] else ".*",
@@ -106,7 +119,6 @@ def run(request: Message) -> Message:
         results = xla_runner.execute(executable, arguments)
         times.append(1e3 * (time.perf_counter() - start))
 
-    dims = [result["dims"] for result in request["results"]]
     outputs = xla_runner.collect(executable, results, dims, request["device_axis"])
     np.savez(request["output"], *map(untyped, outputs))
     return {"compile_ms": compile_ms, "run_ms": min(times)}

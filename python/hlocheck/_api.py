@@ -7,15 +7,16 @@ import re
 import subprocess
 import tempfile
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
-from hlocheck import _arrays, _pass_server
+from hlocheck import _arrays, _callbacks, _pass_server
 from hlocheck._binary import binary, environment
 from hlocheck._pass_server import HloPass
-from hlocheck._program import Program, Subject, program_of
+from hlocheck._program import Program
 from hlocheck._results import Campaign, Error, Json, Report
+from hlocheck._subject import Subject, program_of
 
 StrPath = str | os.PathLike[str]
 
@@ -116,13 +117,14 @@ def _judge(
     hlo_pass: HloPass | None,
     contents: bytes = b"",
     xla_flags: Sequence[str] = (),
+    callbacks: Sequence[Callable[..., Any]] = (),
 ) -> tuple[bool, Json, str]:
     with _scratch() as folder, contextlib.ExitStack() as stack:
         page = folder / "page.html"
         words = [*words, "--html", page]
-        variables = {}
+        variables = stack.enter_context(_callbacks.serving(callbacks))
         if hlo_pass is not None:
-            variables = stack.enter_context(_pass_server.serving(hlo_pass))
+            variables |= stack.enter_context(_pass_server.serving(hlo_pass))
             words += ["--pass-command", _pass_server.CLIENT]
         if xla_flags:
             variables["XLA_FLAGS"] = " ".join([os.getenv("XLA_FLAGS", ""), *xla_flags]).strip()
@@ -171,16 +173,17 @@ def check(
 ) -> Report:
     """Compares XLA with the exact result of `program(*args, **kwargs)`, after each pass.
 
-    `program` is a function, jitted or not, a lowered one, HLO text, a proto's bytes or a path.
-    Without arrays, inputs come from `seed`. With `hlo_pass` or `passes`, those are judged in place
-    of XLA. A failure is reduced and saved under `out`.
+    `program` is a function, jitted or not, a lowered or exported one, HLO text, a proto's bytes or
+    a path. Without arrays, inputs come from `seed`. With `hlo_pass` or `passes`, those are judged
+    in place of XLA. A failure is reduced and saved under `out`.
     """
     lowered = program_of(program, args, kwargs)
     words = _words(options, CheckOptions, "reference" if hlo_pass else lowered.backend)
     with _scratch() as folder:
         inputs = _inputs(lowered, _signature(lowered, options), folder)
         command = ["check", lowered.path, *inputs, *words]
-        return Report._of(*_judge(command, hlo_pass, lowered.contents, lowered.xla_flags()))
+        flags = lowered.xla_flags()
+        return Report._of(*_judge(command, hlo_pass, lowered.contents, flags, lowered.callbacks))
 
 
 def assert_compiles_correctly(
@@ -206,9 +209,11 @@ def evaluate(
     lowered = program_of(program, args, kwargs)
     words = _words(options, RunOptions)
     signature = _signature(lowered, options)
-    with _scratch() as folder:
+    with _scratch() as folder, _callbacks.serving(lowered.callbacks) as variables:
         inputs, output = _inputs(lowered, signature, folder), folder / "result.npz"
-        _run(["run", lowered.path, *inputs, *words, "--output", output], lowered.contents)
+        _run(
+            ["run", lowered.path, *inputs, *words, "--output", output], lowered.contents, variables
+        )
         arrays = _arrays.load(output, signature["result"])
     if lowered.rebuild:
         return lowered.rebuild(arrays)

@@ -13,6 +13,11 @@ namespace {
 
 using Eigen::numext::conj;
 
+// By which a pivot is chosen.
+double Weight(std::complex<double> x) {
+  return std::abs(x.real()) + std::abs(x.imag());
+}
+
 template <typename T>
 void Cholesky(const MatrixBatch& in) {
   // Finds U with A = U* U. The lower factor is the same for the adjoint.
@@ -66,12 +71,9 @@ void Lu(const MatrixBatch& in) {
   a = in.Array<T>(0);
   for (int64_t i = 0; i < a.rows(); ++i) order(i) = i;
   for (int64_t j = 0; j < swaps.size(); ++j) {
-    auto weight = [&](int64_t i) {
-      return std::abs(std::real(a(i, j))) + std::abs(std::imag(a(i, j)));
-    };
     int64_t best = j;
     for (int64_t i = j + 1; i < a.rows(); ++i) {
-      if (weight(i) > weight(best)) best = i;
+      if (Weight(a(i, j)) > Weight(a(best, j))) best = i;
     }
     swaps(j) = best;
     std::swap(order(j), order(best));
@@ -105,33 +107,42 @@ void Reflect(const DenseMatrix<T>& factors, int64_t j, T tau, DenseMatrix<T>& c,
     row(i) -= factors(i, j) * projection;
 }
 
+// Of a column from the row `first` on, without the overflow of a sum of
+// squares.
+template <typename T>
+double Length(const DenseMatrix<T>& a, int64_t column, int64_t first) {
+  double norm = 0;
+  for (int64_t i = first; i < a.rows(); ++i)
+    norm = std::hypot(norm, std::abs(a(i, column)));
+  return norm;
+}
+
+// Leaves a real number in row j of column j, and under it the reflector that
+// does so. Gives its tau.
+template <typename T>
+T MakeReflector(DenseMatrix<T>& a, int64_t j) {
+  const T head = a(j, j);
+  if (Length(a, j, j + 1) == 0 && std::imag(head) == 0) return 0;
+  const double diagonal = std::copysign(Length(a, j, j), -std::real(head));
+  for (int64_t i = j + 1; i < a.rows(); ++i) a(i, j) /= head - diagonal;
+  a(j, j) = diagonal;
+  return T(1) - head / diagonal;
+}
+
 template <typename T>
 void Qr(const MatrixBatch& in) {
   DenseMatrix<T> a = in.Array<T>(0);
   auto taus = in.Array<T>(2);
   auto origins = in.Array<int32_t>(3);
   for (int64_t k = 0; k < a.cols(); ++k) origins(k) = k + 1;
-  // Without the overflow of a sum of squares.
-  auto length = [&](int64_t column, int64_t first) {
-    double norm = 0;
-    for (int64_t i = first; i < a.rows(); ++i)
-      norm = std::hypot(norm, std::abs(a(i, column)));
-    return norm;
-  };
   for (int64_t j = 0; j < taus.size(); ++j) {
     int64_t best = j;
     for (int64_t k = j + 1; in.options().pivots && k < a.cols(); ++k) {
-      if (length(k, j) > length(best, j)) best = k;
+      if (Length(a, k, j) > Length(a, best, j)) best = k;
     }
     a.col(j).swap(a.col(best));
     std::swap(origins(j), origins(best));
-    const T head = a(j, j);
-    taus(j) = 0;
-    if (length(j, j + 1) == 0 && std::imag(head) == 0) continue;
-    const double diagonal = std::copysign(length(j, j), -std::real(head));
-    taus(j) = T(1) - head / diagonal;
-    for (int64_t i = j + 1; i < a.rows(); ++i) a(i, j) /= head - diagonal;
-    a(j, j) = diagonal;
+    taus(j) = MakeReflector(a, j);
     Reflect<T>(a, j, conj(taus(j)), a, j + 1);
   }
   in.Array<T>(1) = a;
@@ -156,6 +167,99 @@ void MultiplyByQ(const MatrixBatch& in) {
   in.Array<T>(3) = c;
 }
 
+// To Hessenberg form. Under its first row, that is a QR factorization in which
+// each reflector is also applied from the right.
+template <typename T>
+void Condense(DenseMatrix<T>& a, Eigen::Map<DenseMatrix<T>> taus) {
+  const int64_t n = a.rows();
+  for (int64_t j = 0; j + 1 < n; ++j) {
+    DenseMatrix<T> under = a.bottomRows(n - 1);
+    taus(j) = MakeReflector(under, j);
+    Reflect<T>(under, j, conj(taus(j)), under, j + 1);
+    a.bottomRows(n - 1) = under;
+    DenseMatrix<T> adjoint = a.rightCols(n - 1).adjoint();
+    Reflect<T>(under, j, conj(taus(j)), adjoint, 0);
+    a.rightCols(n - 1) = adjoint.adjoint();
+  }
+}
+
+template <typename T>
+void Hessenberg(const MatrixBatch& in) {
+  DenseMatrix<T> a = in.Array<T>(0);
+  Condense(a, in.Array<T>(2));
+  in.Array<T>(1) = a;
+}
+
+template <typename T>
+void Tridiagonalize(const MatrixBatch& in) {
+  // The upper triangle is the lower one of the matrix turned by half.
+  auto turn = [&](auto&& array) {
+    if (!in.options().lower)
+      std::reverse(array.data(), array.data() + array.size());
+  };
+  auto factors = in.Array<T>(1);
+  factors = in.Array<T>(0);
+  turn(factors);
+  const int64_t n = factors.rows();
+  DenseMatrix<T> a = factors;
+  for (int64_t i = 0; i < n; ++i) {
+    a(i, i) = std::real(a(i, i));
+    for (int64_t j = 0; j < i; ++j) a(j, i) = conj(a(i, j));
+  }
+  Condense(a, in.Array<T>(4));
+  for (int64_t i = 0; i < n; ++i) {
+    factors.row(i).head(i) = a.row(i).head(i);
+    factors(i, i) = in.Array<double>(2)(i) = std::real(a(i, i));
+    if (i > 0) in.Array<double>(3)(i - 1) = std::real(a(i, i - 1));
+  }
+  turn(factors);
+  turn(in.Array<double>(2));
+  turn(in.Array<double>(3));
+  turn(in.Array<T>(4));
+}
+
+template <typename T>
+void SolveTridiagonal(const MatrixBatch& in) {
+  auto far = in.Array<T>(4);
+  auto pivots = in.Array<T>(5);
+  auto near = in.Array<T>(6);
+  auto x = in.Array<T>(7);
+  far = in.Array<T>(1);
+  pivots = in.Array<T>(2);
+  near = in.Array<T>(3);
+  x = in.Array<T>(0);
+  const int64_t n = x.rows();
+  // Row i of U is pivots(i), near(i) and far(i + 1).
+  for (int64_t i = 0; i + 1 < n; ++i) {
+    const bool has_third = i + 2 < n;
+    Eigen::RowVector3<T> top(pivots(i), near(i), 0);
+    Eigen::RowVector3<T> next(far(i + 1), pivots(i + 1),
+                              has_third ? near(i + 1) : 0);
+    if (Weight(next(0)) > Weight(top(0))) {
+      top.swap(next);
+      x.row(i).swap(x.row(i + 1));
+    }
+    if (next(0) != T(0)) {
+      const T multiple = next(0) / top(0);
+      next -= multiple * top;
+      x.row(i + 1) -= multiple * x.row(i);
+    }
+    pivots(i) = top(0);
+    near(i) = top(1);
+    far(i + 1) = top(2);
+    pivots(i + 1) = next(1);
+    if (has_third) near(i + 1) = next(2);
+  }
+  const int64_t zero =
+      std::find(pivots.data(), pivots.data() + n, T(0)) - pivots.data();
+  in.Array<int32_t>(8)(0) = zero == n ? 0 : zero + 1;
+  for (int64_t i = n; zero == n && i-- > 0;) {
+    if (i + 1 < n) x.row(i) -= near(i) * x.row(i + 1);
+    if (i + 2 < n) x.row(i) -= far(i + 1) * x.row(i + 2);
+    for (T& element : x.row(i)) element /= pivots(i);
+  }
+}
+
 template <typename T>
 void Run(Routine routine, const MatrixBatch& in) {
   switch (routine) {
@@ -167,6 +271,12 @@ void Run(Routine routine, const MatrixBatch& in) {
       return Lu<T>(in);
     case Routine::kQr:
       return Qr<T>(in);
+    case Routine::kHessenberg:
+      return Hessenberg<T>(in);
+    case Routine::kTridiagonalize:
+      return Tridiagonalize<T>(in);
+    case Routine::kSolveTridiagonal:
+      return SolveTridiagonal<T>(in);
     default:
       return MultiplyByQ<T>(in);
   }

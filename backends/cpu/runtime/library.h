@@ -11,7 +11,8 @@ namespace hlocheck {
 
 // Each gets the step's operands and then its results.
 void RunFft(const LibraryStep& step, std::byte* const* buffers);
-// kCholesky, kSolve, kLu, kQr and kReflect.
+// kCholesky, kSolve, kLu, kQr, kReflect, kHessenberg, kTridiagonalize and
+// kSolveTridiagonal.
 void RunFactorization(const LibraryStep& step, std::byte* const* buffers);
 // kEigh and kSvd.
 void RunSpectrum(const LibraryStep& step, std::byte* const* buffers);
