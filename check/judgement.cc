@@ -301,7 +301,9 @@ absl::StatusOr<Judgement> Judge(const Evaluated& expected,
 Judgement JudgementOfError(const absl::Status& error, Verdict otherwise) {
   Verdict verdict = otherwise;
   if (absl::IsUnimplemented(error)) verdict = Verdict::kUnsupported;
-  if (absl::IsResourceExhausted(error)) verdict = Verdict::kInconclusive;
+  // Cancelled is a host callback that raised, which rounding may have led to.
+  if (absl::IsResourceExhausted(error) || absl::IsCancelled(error))
+    verdict = Verdict::kInconclusive;
   if (absl::IsAborted(error)) verdict = Verdict::kCrash;
   return {.verdict = verdict,
           .unchecked = IsFailure(verdict) ? 0.0 : 1.0,

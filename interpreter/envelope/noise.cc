@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <cmath>
 
+#include "hlo/calls/host_callbacks.h"
 #include "hlo/status_macros.h"
 #include "interpreter/arithmetic/functions.h"
 #include "interpreter/contraction.h"
 #include "interpreter/elementwise.h"
 #include "interpreter/envelope/function_error.h"
+#include "interpreter/envelope/open_factors.h"
 #include "interpreter/envelope/product_error.h"
 #include "interpreter/evaluator.h"
+#include "interpreter/linear_algebra_calls.h"
 #include "interpreter/reduction.h"
 #include "interpreter/support.h"
 
@@ -119,11 +122,10 @@ class Noise {
                                 const Instruction& op,
                                 std::span<Literal> operands) {
     const OpFamily family = FamilyOf(op.opcode);
-    const std::string& target = op.Get(attr::kCustomCallTarget);
     const bool is_algorithm =
-        family == OpFamily::kNumeric || target.starts_with("lapack_") ||
-        target == "Qr" || target == "Eigh" || target == "LuDecomposition" ||
-        target == "ProductOfElementaryHouseholderReflectors";
+        family == OpFamily::kNumeric ||
+        (family == OpFamily::kCustom &&
+         LinearAlgebraTargets().contains(op.Get(attr::kCustomCallTarget)));
     const bool hides_its_sums =
         is_algorithm || op.opcode == kMap ||
         (family == OpFamily::kCollective && !op.called.empty());
@@ -154,12 +156,6 @@ class Noise {
     if (family == OpFamily::kReduction) ShakeReduction(op, terms, result);
     if (is_algorithm) ShakeByNorm(result);
     if (flushes_ && computes) Flush(result);
-    if (target == "Eigh" || target.ends_with("evd_ffi"))
-      FlipColumns(result.mutable_elements()[0], 1);
-    if (target.ends_with("gesdd_ffi") || target.ends_with("gesvd_ffi")) {
-      FlipColumns(result.mutable_elements()[2], 1);
-      FlipColumns(result.mutable_elements()[3], 2);
-    }
     return result;
   }
 
@@ -297,17 +293,6 @@ class Noise {
     Shake(x, kAlgorithm, [&](int64_t, double) { return spread; });
   }
 
-  // The sign of an eigenvector is free. `from_last` is 2 for vectors in rows.
-  void FlipColumns(Literal& x, int from_last) const {
-    const int64_t stride = from_last == 1 ? 1 : x.dims().back();
-    for (int64_t i = 0; i < x.element_count(); ++i) {
-      const uint64_t vector = i / stride % x.dims().rbegin()[from_last - 1];
-      if (Uniform(vector + salt_) < 0) continue;
-      IsComplex(x.type()) ? x.SetComplex(i, -x.GetComplex(i))
-                          : x.SetDouble(i, -x.GetDouble(i));
-    }
-  }
-
   const Policy& policy_;
   uint64_t salt_;
   Evaluator& evaluator_;
@@ -318,15 +303,27 @@ class Noise {
 
 absl::StatusOr<Literal> EvaluateWithNoise(const Program& program,
                                           const Policy& policy, uint64_t seed,
+                                          Factors factors,
                                           const EvaluationLimits& limits) {
   ASSIGN_OR_RETURN(const Topology topology,
                    CheckEvaluable(program, limits.max_memory));
   std::vector<Literal> results(topology.devices());
   RETURN_IF_ERROR(RunOnDevices(
       program, topology, [&](Device& device, std::vector<Literal> arguments) {
+        // Operands that no real run had must not reach the outside world.
+        device.host = std::make_shared<HostCallbacks>(
+            device.id, HostCallbacks::Runs::kPureOnes);
         Evaluator evaluator(limits, device);
         Noise noise(policy, seed, evaluator);
-        evaluator.set_interceptor(std::bind_front(&Noise::Apply, &noise));
+        evaluator.set_interceptor([&](const Computation& computation,
+                                      const Instruction& op,
+                                      std::span<Literal> operands) {
+          absl::StatusOr<Literal> value =
+              noise.Apply(computation, op, operands);
+          if (value.ok() && factors == Factors::kAny)
+            ChooseOtherFactors(op, seed, *value);
+          return value;
+        });
         const absl::StatusOr<Literal> result =
             evaluator.Call(*program.module.entry, std::move(arguments));
         results[device.id] = result.value_or(Literal());

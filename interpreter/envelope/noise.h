@@ -13,8 +13,12 @@
 
 namespace hlocheck {
 
+// Which signs and orders the factorizations give, where those are open.
+enum class Factors : uint8_t { kAsTheReference, kAny };
+
 absl::StatusOr<Literal> EvaluateWithNoise(const Program& program,
                                           const Policy& policy, uint64_t seed,
+                                          Factors factors,
                                           const EvaluationLimits& limits);
 
 }  // namespace hlocheck

@@ -6,6 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "hlo/status_macros.h"
 #include "interpreter/envelope/noise.h"
+#include "interpreter/envelope/open_factors.h"
 
 namespace hlocheck {
 namespace {
@@ -116,17 +117,27 @@ absl::StatusOr<Assessment> AssessStatistically(const Program& program,
                                                const Literal& observed,
                                                const Policy& policy,
                                                const EvaluationLimits& limits) {
-  Spread spread(expected);
-  for (const int runs : {kFirstRuns, kAllRuns}) {
+  auto judge = [&](Spread& spread, int runs,
+                   Factors factors) -> absl::StatusOr<Assessment> {
     while (spread.runs() < runs) {
-      ASSIGN_OR_RETURN(
-          const Literal noisy,
-          EvaluateWithNoise(program, policy, spread.runs() + 1, limits));
+      ASSIGN_OR_RETURN(const Literal noisy,
+                       EvaluateWithNoise(program, policy, spread.runs() + 1,
+                                         factors, limits));
       spread.Add(noisy.Leaves());
     }
-    if (!spread.Judge(observed.Leaves()).deviation) break;
+    return spread.Judge(observed.Leaves());
+  };
+  // A result with the reference's signs and orders can be held much closer.
+  if (HasOpenFactors(program.module)) {
+    Spread narrow(expected);
+    ASSIGN_OR_RETURN(Assessment alike,
+                     judge(narrow, kFirstRuns, Factors::kAsTheReference));
+    if (!alike.deviation) return alike;
   }
-  return spread.Judge(observed.Leaves());
+  Spread spread(expected);
+  ASSIGN_OR_RETURN(Assessment first, judge(spread, kFirstRuns, Factors::kAny));
+  if (!first.deviation) return first;
+  return judge(spread, kAllRuns, Factors::kAny);
 }
 
 }  // namespace hlocheck
