@@ -20,6 +20,16 @@ namespace {
 
 constexpr double kTimeoutPerReferenceSecond = 20;
 
+// XLA's verifier runs between passes, and names the one before it.
+std::string PassThatBrokeTheModule(std::string_view error) {
+  constexpr std::string_view kMark = "Failed after ";
+  const size_t at = error.rfind(kMark);
+  if (at == error.npos) return "";
+  error.remove_prefix(at + kMark.size());
+  const std::string_view pass = error.substr(0, error.find_first_of(" \n;:"));
+  return std::string(pass == "pipeline-start" ? kImport : pass);
+}
+
 class PipelineRun {
  public:
   PipelineRun(const Pipeline& pipeline, Evaluated input,
@@ -208,6 +218,8 @@ class PipelineRun {
   // With a dump after every pass, the last one names the pass that never ended.
   absl::StatusOr<Judgement> LocateCrash(const absl::Status& crash,
                                         RunOptions how) {
+    if (const std::string pass = PassThatBrokeTheModule(crash.message()); !pass.empty())
+      return CrashIn(pass, crash);
     ASSIGN_OR_RETURN(const std::vector<Dump> so_far,
                      FindDumps(how.dump_folder));
     if (so_far.empty() || so_far[0].is_complete) return crash;
@@ -218,7 +230,11 @@ class PipelineRun {
         .IgnoreError();
     ASSIGN_OR_RETURN(const std::vector<Dump> dumps, FindDumps(folder->path()));
     if (dumps.empty() || dumps[0].stages.back().next_pass.empty()) return crash;
-    const Stage stage{.name = dumps[0].stages.back().next_pass,
+    return CrashIn(dumps[0].stages.back().next_pass, crash);
+  }
+
+  absl::Status CrashIn(const std::string& pass, const absl::Status& crash) {
+    const Stage stage{.name = pass,
                       .pass = JudgementOfError(crash, Verdict::kCrash)};
     report_.Add(stage, options_);
     report_.failure = Failure{

@@ -377,19 +377,27 @@ class CampaignRun {
 
 void ExcludeWhatIsLacking(std::span<const Pipeline> pipelines, Focus& focus) {
   for (const Pipeline& pipeline : pipelines) {
-    const Backend::Description backend = pipeline.backend != nullptr
-                                             ? pipeline.backend->description()
-                                             : Backend::Description{};
-    if (&pipeline == pipelines.data()) {
-      focus.excluded_ops = backend.lacking_ops;
-      focus.excluded_types = backend.lacking_types;
+    Backend::Description backend;
+    std::vector<std::string> forms;
+    if (pipeline.backend != nullptr) {
+      backend = pipeline.backend->description();
+      forms = pipeline.backend->Lacks();
     }
-    std::erase_if(focus.excluded_ops, [&](Opcode opcode) {
-      return std::ranges::count(backend.lacking_ops, opcode) == 0;
-    });
-    std::erase_if(focus.excluded_types, [&](ElementType type) {
-      return std::ranges::count(backend.lacking_types, type) == 0;
-    });
+    for (const std::string& form : forms) {
+      if (const std::optional<Opcode> opcode = OpcodeFromName(form))
+        backend.lacking_ops.push_back(*opcode);
+      if (const std::optional<ElementType> type = ElementTypeFromName(form))
+        backend.lacking_types.push_back(*type);
+    }
+    auto narrow = [&](auto& excluded, const auto& lacking) {
+      if (&pipeline == pipelines.data()) excluded = lacking;
+      std::erase_if(excluded, [&](const auto& it) {
+        return std::ranges::count(lacking, it) == 0;
+      });
+    };
+    narrow(focus.excluded_ops, backend.lacking_ops);
+    narrow(focus.excluded_types, backend.lacking_types);
+    narrow(focus.excluded_forms, forms);
   }
 }
 

@@ -104,6 +104,7 @@ constexpr StepKind kStepKinds[] = {
     {kConvolution, 8, kNumbers, DrawConvolution},
     {kRaggedDot, 1, kReals, DrawRaggedDot},
     {kScaledDot, 1, kFloats, DrawScaledDot},
+    {kDotGeneral, 2, kFloats, DrawDotGeneral},
 
     {kWhile, 10, kAnyKind, DrawLoop},
     {kConditional, 5, kAnyKind, DrawConditional},

@@ -12,6 +12,7 @@
 #include "interpreter/dot_algorithm.h"
 #include "interpreter/elementwise.h"
 #include "interpreter/movement.h"
+#include "interpreter/packed_factors.h"
 #include "interpreter/parallel.h"
 #include "interpreter/products.h"
 
@@ -145,27 +146,6 @@ ElementType FactorType(ElementType operand, ElementType result) {
   return same_kind ? operand : result;
 }
 
-Literal Scaled(const Literal& x, const Literal& scale) {
-  Dims blocked;
-  Dims positions;
-  for (size_t d = 0; d < x.dims().size(); ++d) {
-    const int64_t blocks = scale.element_count() == 1 ? 1 : scale.dims()[d];
-    positions.push_back(std::ssize(blocked));
-    blocked.insert(blocked.end(),
-                   {blocks, blocks == 0 ? 0 : x.dims()[d] / blocks});
-  }
-  const Literal wide =
-      ConvertTo(kF64, scale).Reinterpret(kF64, Pick(blocked, positions));
-  Literal factors[] = {
-      ConvertTo(kF64, x),
-      BroadcastTo(blocked, wide, positions).Reinterpret(kF64, x.dims())};
-  const Literal product =
-      ApplyKernel(*Kernel::For(Opcode::kMultiply, kF64), factors, x.dims());
-  // Products of f32 values take a third of the time.
-  Literal narrow = ConvertTo(kF32, product);
-  return ConvertTo(kF64, narrow) == product ? narrow : product;
-}
-
 Literal Contract(const Instruction& op, std::span<const Literal> operands,
                  int threads) {
   const ElementType type = op.shape.type();
@@ -173,9 +153,7 @@ Literal Contract(const Instruction& op, std::span<const Literal> operands,
   Literal result =
       BroadcastTo(op.shape.dims(), Literal::FromDoubles(type, {}, {0}));
   auto factor = [&](int i) {
-    const Literal x = op.opcode == Opcode::kScaledDot
-                          ? Scaled(operands[i], operands[i + 2])
-                          : operands[i];
+    const Literal x = PlainFactor(op, operands, i);
     return ConvertTo(FactorType(x.type(), type), x);
   };
   const Literal a = factor(0);

@@ -14,10 +14,7 @@ namespace hlocheck {
 // The type that an operand of type `operand` is multiplied in.
 ElementType FactorType(ElementType operand, ElementType result);
 
-// Each element times the scale of its block, exactly.
-Literal Scaled(const Literal& x, const Literal& scale);
-
-// Also ragged-dot, and scaled-dot, whose scaling is exact.
+// Also ragged-dot, scaled-dot and dot-general, whose scaling is exact.
 Literal Contract(const Instruction& op, std::span<const Literal> operands,
                  int threads);
 

@@ -36,7 +36,6 @@ std::string Lack(const Computation& computation, const Instruction& op) {
   if (std::string form = UnhonouredForm(computation, op); !form.empty())
     return form;
   if (op.operands.empty()) return "";
-  if (op.opcode == Opcode::kDotGeneral) return std::string(name);
   const Shape& first = computation.operand(op, 0).shape;
   const bool lacks_type =
       FamilyOf(op.opcode) == OpFamily::kElementwise

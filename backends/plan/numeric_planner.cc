@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "backends/plan/kernel_form.h"
+#include "backends/plan/gamma.h"
 #include "backends/plan/op_planner.h"
 #include "hlo/builder/library.h"
 #include "hlo/builder/ops.h"
@@ -311,6 +312,13 @@ absl::StatusOr<PlannedArrays> PlanTarget(StepWriter& steps,
     operands.clear();
     for (const Shape& shape : shapes) operands.push_back(steps.Zeros(shape));
     return operands;
+  }
+  if (IsGammaTarget(name) && operands.size() == 1) {
+    if (operands[0].type() == kF64)
+      return absl::UnimplementedError(absl::StrCat(name, " of f64"));
+    return steps.Expand(std::move(operands), [&](Builder&, const Ops& in) {
+      return Ops{ExpandGamma(name, in[0])};
+    });
   }
   if (name == "TopK") {
     if (operands.size() != 1 || operands[0].dims().empty() || shapes.empty() ||

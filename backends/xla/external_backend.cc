@@ -166,6 +166,10 @@ class External : public Backend {
       return absl::UnimplementedError(
           absl::StrCat(name(), " declined: ", TextIn(reply, "message")));
     }
+    if (status == "refused") {
+      return absl::ResourceExhaustedError(absl::StrCat(
+          name(), " could not take the module: ", TextIn(reply, "message")));
+    }
     if (status == "error") return absl::AbortedError(TextIn(reply, "message"));
     worker_.Stop();
     return absl::AbortedError("its reply has no status");

@@ -98,6 +98,10 @@ Layout ReadLayout(Scanner& in) {
     in.Accept(",");
   }
   if (in.Accept(":")) layout.details = ReadLayoutDetails(in);
+  if (const std::string_view part = in.PeekWord();
+      !part.empty() && std::ranges::count(kLayoutParts, part) == 0) {
+    in.LackAt(in.offset(), absl::StrCat("'", part, "' in a layout"));
+  }
   in.Expect("}");
   return layout;
 }
@@ -106,6 +110,8 @@ Shape ReadArrayShape(Scanner& in) {
   const size_t start = in.offset();
   const std::optional<ElementType> type = ElementTypeFromName(in.PeekWord());
   if (!type || *type == ElementType::kTuple) {
+    if (!type && AtShape(in) && !in.PeekWord().empty())
+      in.LackAt(start, absl::StrCat("the element type '", in.PeekWord(), "'"));
     in.FailExpecting("an element type");
     return {};
   }

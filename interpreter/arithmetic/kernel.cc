@@ -61,7 +61,6 @@ std::optional<Kernel> Kernel::For(const Instruction& op,
   if (op.opcode == Opcode::kCompare) {
     kernel.direction = op.Get(attr::kDirection);
     kernel.order = OrderOf(op.attributes);
-    kernel.total_order = kernel.order != Order::kPartial;
   } else if (op.opcode == Opcode::kCustomCall) {
     kernel.gamma = GammaFunctionOf(op.Get(attr::kCustomCallTarget));
     if (!kernel.gamma || !IsFloat(kernel.type)) return std::nullopt;

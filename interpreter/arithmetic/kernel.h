@@ -44,7 +44,6 @@ struct Kernel {
 
   Direction direction = Direction::kEq;
   Order order = Order::kPartial;
-  bool total_order = false;
   std::optional<GammaFunction> gamma{};  // For a custom-call.
   int exponent_bits = 0;
   int mantissa_bits = 0;

@@ -6,10 +6,12 @@
 
 #include "interpreter/arithmetic/matrix.h"
 #include "interpreter/contraction.h"
+#include "interpreter/elementwise.h"
 #include "interpreter/envelope/element_bounds.h"
 #include "interpreter/envelope/op_bounds.h"
 #include "interpreter/envelope/product_error.h"
 #include "interpreter/envelope/sum_bounds.h"
+#include "interpreter/packed_factors.h"
 #include "interpreter/products.h"
 
 namespace hlocheck {
@@ -227,9 +229,28 @@ class ContractionBounds {
   std::vector<Range> ranges_;
 };
 
+// Unless the result is f64, a factor may be scaled in f32, which rounds its
+// difference from the zero point and then the product.
+Enclosure Unpacked(const Literal& factor, ElementType result) {
+  if (factor.type() != ElementType::kF64 || result == ElementType::kF64)
+    return Enclosure(factor);
+  const Enclosure centers(ConvertTo(ElementType::kF32, factor));
+  std::vector<Range> ranges(factor.element_count());
+  for (size_t i = 0; i < ranges.size(); ++i) {
+    for (const double error : {-0x1p-23, 0x1p-23})
+      ranges[i].Include(factor.GetDouble(i) * (1 + error));
+    ranges[i] = Settle(ElementType::kF32, centers.at(i).center, ranges[i]);
+  }
+  return {centers.center(), std::move(ranges)};
+}
+
 }  // namespace
 
 Enclosure BoundContraction(const OpToBound& in) {
+  if (in.op.opcode == Opcode::kDotGeneral &&
+      HasStraySlot(in.op, CentersOf(in.operands))) {
+    return Enclosure::Unbounded(in.center);
+  }
   if (!IsFloat(ComponentType(in.center.type()))) {
     return std::ranges::all_of(in.operands, &Enclosure::pinned)
                ? Enclosure(in.center)
@@ -239,10 +260,12 @@ Enclosure BoundContraction(const OpToBound& in) {
   if (!std::ranges::all_of(in.operands.subspan(2), &Enclosure::pinned))
     return Enclosure::Unbounded(in.center);
   std::vector<Enclosure> factors(in.operands.begin(), in.operands.begin() + 2);
-  for (int i = 0; i < 2 && in.op.opcode == Opcode::kScaledDot; ++i) {
+  const bool is_packed = in.op.opcode == Opcode::kScaledDot ||
+                         in.op.opcode == Opcode::kDotGeneral;
+  for (int i = 0; i < 2 && is_packed; ++i) {
     if (!factors[i].pinned()) return Enclosure::Unbounded(in.center);
-    factors[i] =
-        Enclosure(Scaled(factors[i].center(), in.operands[i + 2].center()));
+    factors[i] = Unpacked(PlainFactor(in.op, CentersOf(in.operands), i),
+                          in.center.type());
   }
   ContractionBounds bounds(
       {in.computation, in.op, factors, in.center, in.policy, in.evaluator});

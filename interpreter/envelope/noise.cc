@@ -13,6 +13,7 @@
 #include "interpreter/envelope/product_error.h"
 #include "interpreter/evaluator.h"
 #include "interpreter/linear_algebra_calls.h"
+#include "interpreter/packed_factors.h"
 #include "interpreter/reduction.h"
 #include "interpreter/support.h"
 
@@ -149,7 +150,7 @@ class Noise {
              : std::vector<Literal>();
     ASSIGN_OR_RETURN(Literal result,
                      evaluator_.Apply(computation, op, operands));
-    if (family == OpFamily::kElementwise)
+    if (family == OpFamily::kElementwise || GammaFunctionOf(op.Get(attr::kCustomCallTarget)))
       ShakeElementwise(computation, op, result);
     if (family == OpFamily::kContraction)
       ShakeContraction(computation, op, terms, result);
@@ -202,7 +203,7 @@ class Noise {
                                ComponentType(result.type()),
                                *ResultAccuracy::Of(op));
     };
-    if (IsRealFunction(op.opcode) || (IsComplex(from) && op.opcode == kAbs)) {
+    if (IsRealFunction(op.opcode) || op.opcode == kCustomCall || (IsComplex(from) && op.opcode == kAbs)) {
       Shake(result, kOneRounding, [error = error()](int64_t, double size) {
         return static_cast<double>(error.At(size)) / 4;
       });
@@ -211,8 +212,8 @@ class Noise {
         return static_cast<double>(error.At(size));
       });
     } else if (op.opcode == kAdd || op.opcode == kSubtract ||
-               op.opcode == kMultiply ||
-               (op.opcode == kConvert && IsFloat(from) &&
+               op.opcode == kMultiply || op.opcode == kFma ||
+ (op.opcode == kConvert && IsFloat(from) &&
                 BitWidth(from) > BitWidth(result.type()))) {
       Shake(result, kOneRounding);
     }
@@ -224,14 +225,18 @@ class Noise {
     const ElementType type = ComponentType(result.type()) == ElementType::kF64
                                  ? ElementType::kF64
                                  : ElementType::kF32;
+    Instruction of_squares = op;
+    if (op.opcode == kScaledDot || op.opcode == kDotGeneral) {
+      terms = {PlainFactor(op, terms, 0), PlainFactor(op, terms, 1)};
+      of_squares.opcode = kDot;
+      of_squares.attributes.Set(attr::kBlockScaling, {}).Set(attr::kSparsity, {});
+    }
     const Dims& rhs = terms[1].dims();
     const double count =
         op.opcode == kConvolution
             ? Product(rhs) / rhs[op.Get(attr::kDimLabels).kernel_output_feature]
             : Product(Pick(rhs, op.Get(attr::kRhsContractingDims)));
-    for (size_t i = 0; i < (op.opcode == kRaggedDot ? 2 : terms.size()); ++i)
-      terms[i] = Squared(terms[i], type);
-    Instruction of_squares = op;
+    for (size_t i = 0; i < 2; ++i) terms[i] = Squared(terms[i], type);
     of_squares.shape = Shape(type, result.dims());
     // A square may be out of the range of the algorithm's operands.
     of_squares.attributes.Set(attr::kAlgorithm, {});

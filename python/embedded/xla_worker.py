@@ -54,10 +54,12 @@ FORMS = {
 NOT_IMPLEMENTED = re.compile(
     r"UNIMPLEMENTED|[Uu]n(implemented|supported)|[Nn]ot (yet |currently )?(implemented|supported)"
     r"|does(n't| not) support|[Oo]nly support|Unknown opcode"
-    r"|No (registered implementation|FFI handler)"
+    r"|No (registered implementation|FFI handler)|unregistered operation|is disallowed"
 )
-# XLA's own checks, on what one of its passes made.
-BROKE = re.compile(r"RET_CHECK|Failed after|during context")
+# XLA's checks of itself, and of what one of its passes made, whatever words they use.
+BROKE = re.compile(r"RET_CHECK|Failed after (?!pipeline-start)")
+# Its readers of text and of StableHLO, which come before any pass; and a lack of memory.
+REFUSED = re.compile(r"Syntax error|Failed to parse using StableHLO|RESOURCE_EXHAUSTED")
 
 
 def lacks() -> list[str]:
@@ -132,8 +134,12 @@ def translate(request: Message) -> Message:
 
 
 def status_of(error: Exception) -> str:
-    declines = isinstance(error, NotImplementedError) or NOT_IMPLEMENTED.search(str(error))
-    return "unsupported" if declines and not BROKE.search(str(error)) else "error"
+    if BROKE.search(str(error)):
+        return "error"
+    if isinstance(error, NotImplementedError) or NOT_IMPLEMENTED.search(str(error)):
+        return "unsupported"
+    is_xlas = isinstance(error, _jax.JaxRuntimeError)
+    return "error" if is_xlas and not REFUSED.search(str(error)) else "refused"
 
 
 def main() -> None:
