@@ -26,6 +26,10 @@ std::string Explain(const Deviation& wrong) {
   std::string text =
       wrong.output ? absl::StrCat("output ", *wrong.output, ", ") : "";
   const Shape shape = wrong.array.observed.shape();
+  if (shape.dims() != wrong.array.expected.dims()) {
+    return absl::StrCat(text, "has the wrong dynamic size: it is ", shape.ToString(),
+                        " and should be ", wrong.array.expected.shape().ToString());
+  }
   absl::StrAppend(&text, shape.ToString(), wrong.output ? "," : "");
   if (!shape.is_scalar()) {
     absl::StrAppend(&text, " is wrong in ",
@@ -44,7 +48,8 @@ std::string Explain(const Deviation& wrong) {
 void Locate(const Module& module, const Deviation& deviation,
             Judgement& judgement) {
   judgement.reason = Explain(deviation);
-  judgement.array = std::make_shared<MarkedArray>(deviation.array);
+  if (!deviation.array.is_wrong.empty())
+    judgement.array = std::make_shared<MarkedArray>(deviation.array);
   const Instruction* op = deviation.instruction;
   if (op == nullptr) return;
   judgement.instruction = op->name;

@@ -229,7 +229,7 @@ bool NeedsNarrowing(const Computation& computation, const Instruction& op,
   const OpFamily family = FamilyOf(op.opcode);
   if (family != kElementwise && family != kMovement && family != kReduction &&
       family != kOrdering && family != kContraction && family != kNumeric &&
-      op.opcode != kMap && op.opcode != kScan) {
+      op.opcode != kMap) {
     return false;
   }
   for (size_t i = 0; i < operands.size(); ++i) {

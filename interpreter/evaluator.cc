@@ -18,6 +18,7 @@
 #include "interpreter/reduction.h"
 #include "interpreter/sort.h"
 #include "interpreter/support.h"
+#include "interpreter/walk.h"
 
 namespace hlocheck {
 namespace {
@@ -38,9 +39,6 @@ Literal Rearrange(const Computation& computation, const Instruction& op,
 
 Literal Carry(const Instruction& op, std::span<Literal> operands) {
   switch (op.opcode) {
-    case Opcode::kTuple:
-      return Literal::Tuple({std::make_move_iterator(operands.begin()),
-                             std::make_move_iterator(operands.end())});
     case Opcode::kGetTupleElement:
       return operands[0].elements()[op.Get(attr::kIndex)];
     case Opcode::kAfterAll:
@@ -78,6 +76,16 @@ absl::StatusOr<Literal> CallHost(Device& device, const Instruction& op,
   return Literal::FromLeaves(op.shape, leaves);
 }
 
+void RecordCall(std::string_view caller, const TraceFrame& frame,
+                TraceRecorder& trace) {
+  trace.Enter(caller);
+  for (const auto& [name, value] : frame.values) trace.Record(name, value);
+  for (const auto& [name, calls] : frame.calls) {
+    for (const auto& call : calls) RecordCall(name, *call, trace);
+  }
+  trace.Leave();
+}
+
 }  // namespace
 
 absl::StatusOr<Literal> Evaluate(const Program& program,
@@ -91,11 +99,13 @@ absl::StatusOr<Literal> Evaluate(const Program& program,
   std::vector<Literal> outputs(topology.devices());
   EvaluationLimits shared = limits;
   shared.threads = std::max<int64_t>(1, limits.threads / topology.devices());
+  std::vector<TraceRecorder> own_traces;
+  for (int64_t id = 0; trace != nullptr && topology.devices() > 1 && id < topology.devices(); ++id)
+    own_traces.emplace_back(TraceRecorder::kDefaultBudgetBytes / topology.devices());
   RETURN_IF_ERROR(RunOnDevices(
       program, topology, [&](Device& device, std::vector<Literal> arguments) {
-        Evaluator evaluator(
-            shared, device,
-            topology.devices() == 1 && program.devices == 0 ? trace : nullptr);
+        Evaluator evaluator(shared, device,
+                            own_traces.empty() ? trace : &own_traces[device.id]);
         const absl::StatusOr<Literal> result =
             evaluator.Call(*program.module.entry, std::move(arguments));
         if (result.ok())
@@ -103,6 +113,8 @@ absl::StatusOr<Literal> Evaluate(const Program& program,
               Literal::Tuple({*result, Literal::Tuple(device.outfeed)});
         return result.status();
       }));
+  for (const TraceRecorder& own : own_traces)
+    RecordCall(kEachDevice, own.trace(), *trace);
   ASSIGN_OR_RETURN(const Literal all,
                    program.devices == 0 ? outputs[0] : Stack(outputs));
   if (outfeed != nullptr) *outfeed = all.elements()[1].elements();
@@ -122,7 +134,10 @@ const std::vector<ScheduledOp>& Evaluator::ScheduleOf(
 
 ScalarFunction& Evaluator::Prepared(const Computation& computation) {
   auto call = [this, &computation](std::vector<Literal> arguments) {
-    return CallUntraced(computation, std::move(arguments));
+    ++untraced_depth_;
+    absl::StatusOr<Literal> result = Call(computation, std::move(arguments));
+    --untraced_depth_;
+    return result;
   };
   return functions_.try_emplace(&computation, computation, call).first->second;
 }
@@ -134,44 +149,68 @@ absl::Status Evaluator::CountLoopStep(const Instruction& loop) {
                    limits_.max_loop_steps, " loop steps (--max-loop-steps)"));
 }
 
+class Evaluator::Values {
+ public:
+  using Value = Literal;
+
+  explicit Values(Evaluator& evaluator) : e_(evaluator) {}
+
+  absl::StatusOr<Literal> Apply(const Computation& computation,
+                                const ScheduledOp& step,
+                                std::span<Literal> operands) {
+    const Instruction& op = computation.at(step.id);
+    if (e_.interceptor_) return e_.interceptor_(computation, op, operands);
+    if (step.kernel && !NeedsNarrowing(computation, op, operands))
+      return ApplyKernel(*step.kernel, operands, op.shape.dims(), e_.limits_.threads);
+    return e_.Apply(computation, op, operands);
+  }
+
+  void Observe(const Computation& computation, InstructionId id,
+               const Literal& value) {
+    if (is_tracing() && value.is_array())
+      e_.trace_->Record(computation.at(id).name, value);
+  }
+  void Enter(const Instruction& caller, int64_t /*i*/, bool /*is_certain*/) {
+    e_.untraced_depth_ += caller.opcode == Opcode::kFusion ? 1 : 0;
+    if (is_tracing()) e_.trace_->Enter(caller.name);
+  }
+  void Leave(const Instruction& caller) {
+    if (is_tracing()) e_.trace_->Leave();
+    e_.untraced_depth_ -= caller.opcode == Opcode::kFusion ? 1 : 0;
+  }
+
+  static const Literal& Center(const Literal& value) { return value; }
+  static bool IsCertain(const Literal& /*value*/) { return true; }
+  static Literal Uncertain(Literal value) { return value; }
+  static Literal Typed(const Shape& shape, Literal value) {
+    return WithTypesOf(shape, std::move(value));
+  }
+  static Literal Take(std::span<const Literal> arrays, const Dims& positions,
+                      const Dims& dims) {
+    return TakeElements(EndToEnd(arrays), positions, dims);
+  }
+
+ private:
+  bool is_tracing() const {
+    return e_.trace_ != nullptr && e_.untraced_depth_ == 0;
+  }
+
+  Evaluator& e_;
+};
+
 absl::StatusOr<Literal> Evaluator::Call(const Computation& computation,
                                         std::vector<Literal> arguments) {
-  std::vector<Literal> values(computation.size());
-  std::vector<Literal> operands;
-  for (const ScheduledOp& step : ScheduleOf(computation)) {
-    const Instruction& op = computation.at(step.id);
-    Literal& value = values[step.id];
-    if (op.opcode == Opcode::kParameter) {
-      value = std::move(arguments[op.parameter_number]);
-    } else if (op.opcode == Opcode::kGetTupleElement) {
-      Literal& tuple = values[op.operands[0]];
-      Literal& element = tuple.mutable_elements()[op.Get(attr::kIndex)];
-      value = step.takes_element ? std::move(element) : element;
-      if (step.last_use[0]) tuple = Literal();
-    } else {
-      for (size_t i = 0; i < op.operands.size(); ++i) {
-        Literal& operand = values[op.operands[i]];
-        step.last_use[i] ? operands.push_back(std::move(operand))
-                         : operands.push_back(operand);
-      }
-      if (interceptor_) {
-        ASSIGN_OR_RETURN(value, interceptor_(computation, op, operands));
-      } else if (step.kernel && !NeedsNarrowing(computation, op, operands)) {
-        value = ApplyKernel(*step.kernel, operands, op.shape.dims(),
-                            limits_.threads);
-      } else {
-        ASSIGN_OR_RETURN(value, Apply(computation, op, operands));
-      }
-      operands.clear();
-    }
-    if (trace_ != nullptr && value.is_array()) trace_->Record(op.name, value);
-  }
-  return std::move(values[computation.root_id()]);
+  Values values(*this);
+  return Walk(*this, values).Call(computation, std::move(arguments));
 }
 
 absl::StatusOr<Literal> Evaluator::Apply(const Computation& computation,
                                          const Instruction& op,
                                          std::span<Literal> operands) {
+  if (IsWalked(op.opcode)) {
+    Values values(*this);
+    return Walk(*this, values).Follow(computation, op, operands);
+  }
   if (!NeedsNarrowing(computation, op, operands))
     return Dispatch(computation, op, operands);
   ASSIGN_OR_RETURN(const Instruction narrowed,
@@ -194,7 +233,7 @@ absl::StatusOr<Literal> Evaluator::Dispatch(const Computation& computation,
     case OpFamily::kStructure:
       return Carry(op, operands);
     case OpFamily::kControl:
-      return Control(op, operands);
+      return WithScalarFunctions(op, operands);
     case OpFamily::kOrdering:
       if (op.opcode == Opcode::kSort) return WithScalarFunctions(op, operands);
       return AsResultOf(
@@ -222,7 +261,7 @@ absl::StatusOr<Literal> Evaluator::Dispatch(const Computation& computation,
     case OpFamily::kTransfer:
       return ApplyTransfer(device_, op, operands);
     case OpFamily::kAsync:
-      return Async(computation, op, operands);
+      return StrayAsyncOp(op);
     case OpFamily::kCustom:
       if (IsHostCallback(op)) return CallHost(device_, op, operands);
       return EntersManualRegion(op) || LeavesManualRegion(op)

@@ -26,10 +26,13 @@
 
 namespace hlocheck {
 
+// No instruction has this name.
+inline constexpr std::string_view kEachDevice = "(device)";
+
 // The module must be valid. Fails as CheckEvaluable does, or with
 // ResourceExhausted if its loops run too long, or with FailedPrecondition if
 // one is proven never to end.
-// A program on several devices leaves no trace. `outfeed` gets the arrays that
+// On several devices, the trace has a call of kEachDevice for each. `outfeed` gets the arrays that
 // are fed out or sent to the host.
 absl::StatusOr<Literal> Evaluate(const Program& program,
                                  const EvaluationLimits& limits = {},
@@ -50,8 +53,12 @@ class Evaluator {
   absl::StatusOr<Literal> Apply(const Computation& computation,
                                 const Instruction& op,
                                 std::span<Literal> operands);
+  // The same for an op that is not walked, and that is narrowed if need be.
+  absl::StatusOr<Literal> Dispatch(const Computation& computation,
+                                   const Instruction& op,
+                                   std::span<Literal> operands);
 
-  // Takes the place of Apply for the ops of each computation that is called.
+  // Takes the place of Apply for the ops on arrays in each computation.
   using Interceptor = std::function<absl::StatusOr<Literal>(
       const Computation&, const Instruction&, std::span<Literal>)>;
   void set_interceptor(Interceptor interceptor) {
@@ -63,21 +70,8 @@ class Evaluator {
   absl::Status CountLoopStep(const Instruction& loop);
 
  private:
-  absl::StatusOr<Literal> Dispatch(const Computation& computation,
-                                   const Instruction& op,
-                                   std::span<Literal> operands);
-  absl::StatusOr<Literal> Async(const Computation& computation,
-                                const Instruction& op,
-                                std::span<Literal> operands);
-  absl::StatusOr<Literal> Control(const Instruction& op,
-                                  std::span<Literal> operands);
-  absl::StatusOr<Literal> CallFrom(const Instruction& caller, int64_t callee,
-                                   std::vector<Literal> arguments);
-  absl::StatusOr<Literal> CallUntraced(const Computation& computation,
-                                       std::vector<Literal> arguments);
-  absl::StatusOr<Literal> While(const Instruction& op, Literal state);
-  absl::StatusOr<Literal> Scan(const Instruction& op,
-                               std::span<Literal> operands);
+  class Values;  // The domain of the walk.
+
   absl::StatusOr<Literal> WithScalarFunctions(const Instruction& op,
                                               std::span<Literal> operands);
 
@@ -85,13 +79,11 @@ class Evaluator {
   Device& device_;
   TraceRecorder* trace_;
   Interceptor interceptor_;
+  int untraced_depth_ = 0;
   int64_t loop_steps_ = 0;
   std::unordered_map<const Computation*, std::vector<ScheduledOp>> schedules_;
   std::unordered_map<const Computation*, ScalarFunction> functions_;
 };
-
-// The branch that a conditional takes. An index out of range means the last.
-int64_t ChosenBranch(const Instruction& conditional, const Literal& selector);
 
 }  // namespace hlocheck
 

@@ -253,6 +253,14 @@ Literal Move(const Instruction& op, std::span<Literal> operands) {
   }
 }
 
+Literal EndToEnd(std::span<const Literal> arrays) {
+  if (arrays.size() == 1) return arrays[0];
+  std::vector<Literal> lines;
+  for (const Literal& x : arrays)
+    lines.push_back(x.Reinterpret(x.type(), {x.element_count()}));
+  return Concatenated(lines, 0);
+}
+
 int MemoryBits(const Shape& shape) {
   const bool packed = shape.layout() && BitWidth(shape.type()) < 8 &&
                       shape.layout()->details.find(

@@ -32,6 +32,8 @@ Literal Transposed(const Literal& x, const Dims& order);
 Literal SliceAt(const Literal& x, const Dims& starts, const Dims& sizes);
 void UpdateSliceAt(Literal& x, const Literal& update, const Dims& starts);
 Literal Concatenated(std::span<const Literal> parts, int64_t dimension);
+// The elements of arrays of one type, one array after another.
+Literal EndToEnd(std::span<const Literal> arrays);
 // Element i of the result is element positions[i] of `x`.
 Literal TakeElements(const Literal& x, std::span<const int64_t> positions,
                      const Dims& dims);

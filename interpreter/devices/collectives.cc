@@ -233,6 +233,20 @@ absl::StatusOr<Literal> Communicate(Device& device, const Instruction& op,
 
 }  // namespace
 
+absl::StatusOr<Brought> ShareInGroup(Device& device, const Instruction& op,
+                                     Literal value) {
+  ASSIGN_OR_RETURN(const Dims group, GroupOf(device, op));
+  if (group.empty()) return Brought();
+  ASSIGN_OR_RETURN(const Literal all,
+                   Meet(device, op, group, std::move(value),
+                        [](std::span<const Literal> brought) {
+                          return Arrays(brought.size(),
+                                        Literal::Tuple({brought.begin(), brought.end()}));
+                        }));
+  return Brought{all.elements(),
+                 std::ranges::find(group, device.id) - group.begin()};
+}
+
 absl::StatusOr<Literal> ApplyCollective(Device& device, const Instruction& op,
                                         std::span<Literal> operands,
                                         ScalarFunction* combiner) {

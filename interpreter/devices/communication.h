@@ -19,6 +19,15 @@ absl::StatusOr<Literal> ApplyCollective(Device& device, const Instruction& op,
                                         std::span<Literal> operands,
                                         ScalarFunction* combiner);
 
+// What each member of the device's group for `op` brings, in their order, and
+// the device's own place among them. None if it is in no group.
+struct Brought {
+  std::vector<Literal> values;
+  int64_t own = 0;
+};
+absl::StatusOr<Brought> ShareInGroup(Device& device, const Instruction& op,
+                                     Literal value);
+
 // infeed, outfeed, send and recv. A send never waits.
 absl::StatusOr<Literal> ApplyTransfer(Device& device, const Instruction& op,
                                       std::span<Literal> operands);

@@ -26,6 +26,7 @@ class Enclosure {
 
   bool is_tuple() const { return center_.is_tuple(); }
   const std::vector<Enclosure>& elements() const { return elements_; }
+  std::vector<Enclosure>& mutable_elements() { return elements_; }
   Literal center() const;
   bool pinned() const;
 

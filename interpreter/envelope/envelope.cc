@@ -1,6 +1,8 @@
 #include "interpreter/envelope/envelope.h"
 
 #include <algorithm>
+#include <map>
+#include <optional>
 #include <set>
 #include <utility>
 
@@ -8,7 +10,12 @@
 #include "hlo/status_macros.h"
 #include "interpreter/dynamic_shapes.h"
 #include "interpreter/elementwise.h"
+#include "interpreter/envelope/device_bounds.h"
+#include "interpreter/envelope/element_bounds.h"
 #include "interpreter/envelope/op_bounds.h"
+#include "interpreter/envelope/planes.h"
+#include "interpreter/movement.h"
+#include "interpreter/walk.h"
 #include "interpreter/evaluator.h"
 #include "interpreter/random.h"
 #include "interpreter/support.h"
@@ -55,6 +62,11 @@ bool IsMostlyFar(const Literal& center, const Literal& observed) {
   return balance > 0;
 }
 
+bool IsFloatConvert(const Computation& computation, const Instruction& op) {
+  return op.opcode == Opcode::kConvert && IsFloat(op.shape.type()) &&
+         IsFloat(computation.operand(op, 0).shape.type());
+}
+
 // For the result of an op on known operands.
 bool IsOpenChoice(const Instruction& op, const Enclosure& result) {
   if (result.pinned()) return false;
@@ -74,38 +86,109 @@ bool IsOpenChoice(const Instruction& op, const Enclosure& result) {
   return false;
 }
 
+// The domain of enclosures, for the walk.
 class Assessor {
  public:
+  using Value = Enclosure;
+
   Assessor(const Policy& policy, const EvaluationLimits& limits, Device& device,
            const Anchors& anchors, const Sites& ignored)
       : policy_(policy),
         evaluator_(limits, device),
+        devices_(device),
         anchors_(anchors),
         ignored_(ignored) {}
 
-  absl::StatusOr<Enclosure> Call(const Computation& computation,
-                                 std::vector<Enclosure> arguments,
-                                 const TraceFrame* frame) {
-    std::vector<Enclosure> values(computation.size());
-    for (const ScheduledOp& step : evaluator_.ScheduleOf(computation)) {
-      const Instruction& op = computation.at(step.id);
-      Enclosure& value = values[step.id];
-      if (op.opcode == Opcode::kParameter) {
-        value = std::move(arguments[op.parameter_number]);
-      } else if (op.opcode == Opcode::kGetTupleElement) {
-        value = values[op.operands[0]].elements()[op.Get(attr::kIndex)];
-      } else {
-        ASSIGN_OR_RETURN(value, Bound(computation, step, values, frame));
-      }
-      if (const Literal* observed =
-              frame == nullptr ? nullptr : frame->FindValue(op.name)) {
-        Anchor(op, Origin(computation, step.id), *observed, value);
-      }
-      for (size_t i = 0; i < op.operands.size(); ++i) {
-        if (step.last_use[i]) values[op.operands[i]] = Enclosure();
+  absl::StatusOr<Enclosure> Run(const Computation& entry,
+                                const std::vector<Literal>& arguments,
+                                const TraceFrame* trace) {
+    frames_ = {{trace}};
+    return Walk(evaluator_, *this).Call(entry, {arguments.begin(), arguments.end()});
+  }
+
+  absl::StatusOr<Enclosure> Apply(const Computation& computation,
+                                  const ScheduledOp& step,
+                                  std::span<Enclosure> operands) {
+    const Instruction& given = computation.at(step.id);
+    if (IsFloatConvert(computation, given)) {
+      const auto& unrounded = frames_.back().unrounded;
+      if (const auto found = unrounded.find(given.operands[0]);
+          found != unrounded.end()) {
+        operands[0] = found->second;
       }
     }
-    return std::move(values[computation.root_id()]);
+    std::vector<Literal> centers = CentersOf(operands);
+    std::optional<Instruction> narrowed;
+    if (NeedsNarrowing(computation, given, centers)) {
+      ASSIGN_OR_RETURN(narrowed, Narrowed(computation, given, centers));
+      for (size_t i = 0; i < operands.size(); ++i) {
+        if (centers[i].dims() == operands[i].center().dims()) continue;
+        operands[i] = Moved(operands[i], centers[i], [&](const Literal& plane) {
+          return Resized(plane, centers[i].dims());
+        });
+      }
+    }
+    const Instruction& op = narrowed ? *narrowed : given;
+    ASSIGN_OR_RETURN(const Literal center,
+                     evaluator_.Dispatch(computation, op, centers));
+    // The state of rng may outlive a run.
+    const bool is_open = op.opcode == Opcode::kRngGetAndUpdateState ||
+                         (policy_.open_default_rng && IsDefaultRng(op));
+    if (!policy_.exact && is_open) {
+      assessment_.met_open_choice = true;
+      return Enclosure::Unbounded(center);
+    }
+    if (policy_.exact || op.operands.empty()) return Enclosure(center);
+    const OpToBound in{computation, op, operands, center, policy_, evaluator_};
+    if (CrossesDevices(op)) return devices_.Bound(in);
+    if (op.shape.Leaves().empty()) return Enclosure(center);
+    return Bound(in, step);
+  }
+
+  void Observe(const Computation& computation, InstructionId id, Enclosure& value) {
+    Frame& frame = frames_.back();
+    const Instruction& op = computation.at(id);
+    const Literal* observed =
+        frame.trace == nullptr ? nullptr : frame.trace->FindValue(op.name);
+    if (observed == nullptr) return;
+    if (policy_.excess_precision && IsFloatConvert(computation, op) &&
+        !value.pinned()) {
+      frame.unrounded[id] = value;
+    }
+    Anchor(op, Origin(computation, id), *observed, value);
+  }
+
+  void Enter(const Instruction& caller, int64_t i, bool is_certain) {
+    const TraceFrame* trace = frames_.back().trace;
+    frames_.push_back({trace != nullptr && is_certain ? trace->FindCall(caller.name, i) : nullptr});
+    has_certain_sizes_ = has_certain_sizes_ && is_certain;
+  }
+  void Leave(const Instruction& /*caller*/) { frames_.pop_back(); }
+
+  static Literal Center(const Enclosure& value) { return value.center(); }
+  static bool IsCertain(const Enclosure& value) { return value.pinned(); }
+  static Enclosure Uncertain(const Enclosure& value) {
+    return Enclosure::Unbounded(value.center());
+  }
+
+  Enclosure Typed(const Shape& shape, Enclosure value) const {
+    if (shape.is_array()) return BoundConverted(shape.type(), policy_, value);
+    for (size_t i = 0; i < shape.elements().size(); ++i) {
+      Enclosure& element = value.mutable_elements()[i];
+      element = Typed(shape.element(i), std::move(element));
+    }
+    return value;
+  }
+
+  static Enclosure Take(std::span<const Enclosure> arrays, const Dims& positions,
+                        const Dims& dims) {
+    Literal center = TakeElements(EndToEnd(CentersOf(arrays)), positions, dims);
+    std::vector<Range> ranges;
+    const int64_t size = arrays[0].element_count();
+    for (int64_t i : positions) ranges.push_back(arrays[i / size].at(i % size).range);
+    Enclosure taken(std::move(center), std::move(ranges));
+    if (std::ranges::all_of(arrays, &Enclosure::is_sharp)) taken.MarkSharp();
+    return taken;
   }
 
   // `op` is what computed the value, if that is known.
@@ -113,9 +196,13 @@ class Assessor {
                     const Enclosure& legal, const Literal& observed) {
     Tally& tally = assessment_.tally;
     if (observed.is_array() && observed.dims() != legal.center().dims()) {
-      // A dynamic size that depends on rounding.
+      // A dynamic size may depend on rounding.
       const int64_t count = observed.element_count() + 1;
       tally += {count, count, count, 1};
+      if (has_certain_sizes_) {
+        Note(nullptr, op,
+             Deviation{.output = outputs_, .array = {legal.center(), observed}});
+      }
     } else if (observed.is_array()) {
       std::optional<Deviation> deviation =
           tally.Add(legal, observed, policy_, /*is_output=*/true);
@@ -171,92 +258,41 @@ class Assessor {
     value = std::move(anchored);
   }
 
-  absl::StatusOr<Enclosure> Bound(const Computation& computation,
-                                  const ScheduledOp& step,
-                                  const std::vector<Enclosure>& values,
-                                  const TraceFrame* frame) {
-    const Instruction& op = computation.at(step.id);
-    std::vector<Enclosure> operands;
+  Enclosure Bound(const OpToBound& in, const ScheduledOp& step) {
+    const Instruction& op = in.op;
     std::vector<const Enclosure*> identities;
-    for (InstructionId id : op.operands) {
-      operands.push_back(values[id]);
-      identities.push_back(&values[id]);
+    for (size_t i = 0; step.kernel && i < op.operands.size(); ++i) {
+      identities.push_back(
+          &in.operands[std::ranges::find(op.operands, op.operands[i]) - op.operands.begin()]);
     }
-    auto callee_frame = [&] {
-      return frame == nullptr ? nullptr : frame->FindCall(op.name, 0);
-    };
-    switch (op.opcode) {
-      case Opcode::kTuple:
-        return Enclosure::Tuple(std::move(operands));
-      case Opcode::kCall:
-      case Opcode::kFusion:
-        return Call(*op.called[0], std::move(operands), callee_frame());
-      case Opcode::kWhile:
-        return While(computation, op, std::move(operands[0]), frame);
-      case Opcode::kConditional: {
-        if (!operands[0].pinned()) break;
-        const int64_t branch = ChosenBranch(op, operands[0].center());
-        return Call(*op.called[branch], {operands[branch + 1]}, callee_frame());
-      }
-      default:
-        break;
-    }
-
-    std::vector<Literal> centers = CentersOf(operands);
-    const bool is_short = NeedsNarrowing(computation, op, centers);
-    ASSIGN_OR_RETURN(const Literal center,
-                     evaluator_.Apply(computation, op, centers));
-    // The state of rng may outlive a run.
-    const bool is_open = op.opcode == Opcode::kRngGetAndUpdateState ||
-                         (policy_.open_default_rng && IsDefaultRng(op));
-    if (!policy_.exact && is_open) {
-      assessment_.met_open_choice = true;
-      return Enclosure::Unbounded(center);
-    }
-    if (policy_.exact || op.operands.empty() || op.shape.Leaves().empty())
-      return Enclosure(center);
-    if (is_short) return Enclosure::Unbounded(center);
-    Enclosure result =
-        BoundOp({computation, op, operands, center, policy_, evaluator_}, step,
-                identities);
-    const bool are_known = std::ranges::all_of(operands, &Enclosure::pinned);
+    if (identities.empty()) identities = {in.operands.data()};
+    Enclosure result = BoundOp(in, step, identities);
+    const bool are_known = std::ranges::all_of(in.operands, &Enclosure::pinned);
     const OpFamily family = FamilyOf(op.opcode);
     const bool only_moves =
         (family == OpFamily::kStructure || family == OpFamily::kMovement) &&
-        operands.size() == 1 && operands[0].is_sharp();
+        in.operands.size() == 1 && in.operands[0].is_sharp();
     if (are_known || only_moves) result.MarkSharp();
-    const bool has_bounds =
-        family != OpFamily::kCollective && family != OpFamily::kCustom;
+    if (op.shape.is_dynamic() && result.is_unbounded()) has_certain_sizes_ = false;
     assessment_.met_open_choice |=
         op.opcode == Opcode::kRng ||
-        (are_known && has_bounds && IsOpenChoice(op, result));
+        (are_known && family != OpFamily::kCustom && IsOpenChoice(op, result));
     return result;
   }
 
-  absl::StatusOr<Enclosure> While(const Computation& computation,
-                                  const Instruction& op, Enclosure state,
-                                  const TraceFrame* frame) {
-    int64_t calls = 0;
-    auto next_frame = [&] {
-      return frame == nullptr ? nullptr : frame->FindCall(op.name, calls++);
-    };
-    while (true) {
-      ASSIGN_OR_RETURN(const Enclosure goes_on,
-                       Call(*op.called[0], {state}, next_frame()));
-      if (!goes_on.pinned()) {
-        Literal center = state.center();
-        ASSIGN_OR_RETURN(center,
-                         evaluator_.Apply(computation, op, {&center, 1}));
-        return Enclosure::Unbounded(center);
-      }
-      if (goes_on.center().GetBits(0) == 0) return state;
-      RETURN_IF_ERROR(evaluator_.CountLoopStep(op));
-      ASSIGN_OR_RETURN(state, Call(*op.called[1], {state}, next_frame()));
-    }
-  }
+  // One call of a computation.
+  struct Frame {
+    const TraceFrame* trace;
+    // What each convert could give, before the trace fixed it. Where one user
+    // saw the rounded value, another convert may still have skipped the rounding.
+    std::map<InstructionId, Enclosure> unrounded{};
+  };
 
   const Policy& policy_;
   Evaluator evaluator_;
+  DeviceBounds devices_;
+  std::vector<Frame> frames_;
+  bool has_certain_sizes_ = true;
   const Anchors& anchors_;
   const Sites& ignored_;
   Assessment assessment_;
@@ -281,15 +317,15 @@ absl::StatusOr<Round> AssessOnce(const Program& program,
                    CheckEvaluable(program, limits.max_memory));
   RETURN_IF_ERROR(CheckArguments(program));
   const Computation& entry = *program.module.entry;
-  const TraceFrame* trace =
-      topology.devices() > 1 || program.devices > 0 ? nullptr : anchors.trace;
   std::vector<Round> rounds(topology.devices());
   RETURN_IF_ERROR(RunOnDevices(
-      program, topology, [&](Device& device, std::vector<Literal> arguments) {
+      program, topology, [&](Device& device, const std::vector<Literal>& arguments) {
         Assessor assessor(policy, limits, device, anchors, ignored);
-        const absl::StatusOr<Enclosure> legal = assessor.Call(
-            entry, std::vector<Enclosure>(arguments.begin(), arguments.end()),
-            trace);
+        const TraceFrame* trace =
+            anchors.trace != nullptr && topology.devices() > 1
+                ? anchors.trace->FindCall(kEachDevice, device.id)
+                : anchors.trace;
+        const absl::StatusOr<Enclosure> legal = assessor.Run(entry, arguments, trace);
         if (legal.ok() && (program.devices > 0 || device.id == 0)) {
           assessor.JudgeOutputs(
               entry,
@@ -305,7 +341,12 @@ absl::StatusOr<Round> AssessOnce(const Program& program,
       }));
   Assessment& all = rounds[0].assessment;
   for (const Round& other : std::span(rounds).subspan(1)) {
-    if (!all.deviation) all.deviation = other.assessment.deviation;
+    if (!all.deviation) {
+      all.deviation = other.assessment.deviation;
+      rounds[0].first_site = other.first_site;
+    }
+    rounds[0].sites.insert(other.sites.begin(), other.sites.end());
+    rounds[0].far_sites.insert(other.far_sites.begin(), other.far_sites.end());
     all.tally += other.assessment.tally;
     all.met_open_choice |= other.assessment.met_open_choice;
   }

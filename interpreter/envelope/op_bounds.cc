@@ -5,10 +5,12 @@
 
 #include "hlo/calls/host_callbacks.h"
 #include "interpreter/custom_calls.h"
-#include "interpreter/devices/tiling.h"
+#include "interpreter/dynamic_shapes.h"
 #include "interpreter/elementwise.h"
 #include "interpreter/envelope/element_bounds.h"
+#include "interpreter/envelope/planes.h"
 #include "interpreter/movement.h"
+#include "interpreter/numeric/numeric.h"
 
 namespace hlocheck {
 namespace {
@@ -33,11 +35,37 @@ Enclosure AnyOf(std::span<const Enclosure> data, const Literal& center) {
 // Of the ops without bounds of their own, those that leave an implementation no
 // choice once their own operands are known.
 bool HasNoFreedom(const Instruction& op) {
+  return op.opcode == Opcode::kRngBitGenerator ||
+         op.opcode == Opcode::kInfeed || op.opcode == Opcode::kRecv ||
+         op.opcode == Opcode::kSend ||
+         op.Get(attr::kCustomCallTarget) == "TopK" || IsHostCallback(op);
+}
+
+bool ChangesSizes(const Instruction& op) {
+  const std::string& target = op.Get(attr::kCustomCallTarget);
   return FamilyOf(op.opcode) == OpFamily::kDynamicShape ||
-         op.opcode == Opcode::kRngBitGenerator ||
-         op.opcode == Opcode::kInfeed || op.opcode == Opcode::kCopyStart ||
-         op.opcode == Opcode::kCopyDone || EntersManualRegion(op) ||
-         IsHostCallback(op);
+         target == "PadToStatic" || target == "SliceToDynamic";
+}
+
+// What an array grows over is padding, which may hold anything.
+Enclosure BoundResizing(const OpToBound& in) {
+  const Enclosure& x = in.operands[0];
+  if (!std::ranges::all_of(in.operands.subspan(1), &Enclosure::pinned) ||
+      x.is_unbounded()) {
+    return Enclosure::Unbounded(in.center);
+  }
+  Enclosure result(in.center);
+  if (in.op.opcode == Opcode::kGetDimensionSize) return result;
+  Enclosure& array = result.is_tuple() ? result.mutable_elements()[0] : result;
+  const Literal center = array.center();
+  auto resize = [&](const Literal& plane) {
+    if (in.op.opcode != Opcode::kDynamicReshape) return Resized(plane, center.dims());
+    const Literal line = plane.Reinterpret(plane.type(), {plane.element_count()});
+    return Resized(line, {center.element_count()})
+        .Reinterpret(plane.type(), center.dims());
+  };
+  array = Moved(x, center, resize, Filling::kOpen);
+  return result;
 }
 
 // Two roundings wider, as when a factor is moved or replaced by a reciprocal.
@@ -122,14 +150,11 @@ Enclosure BoundOp(const OpToBound& in, const ScheduledOp& step,
       Compatible(in.operands[0].center().shape(), op.shape)) {
     return in.operands[0];
   }
-  // What a size grows back over is padding.
-  if (op.opcode == Opcode::kSetDimensionSize &&
-      in.center.element_count() > in.operands[0].element_count()) {
-    return Enclosure::Unbounded(in.center);
-  }
-  const bool is_top_k = op.Get(attr::kCustomCallTarget) == "TopK";
-  return (HasNoFreedom(op) || is_top_k) &&
-                 std::ranges::all_of(in.operands, &Enclosure::pinned)
+  if (ChangesSizes(op)) return BoundResizing(in);
+  if (op.opcode == Opcode::kFft) return BoundFft(in);
+  if (op.opcode == Opcode::kCholesky) return BoundCholesky(in, op.Get(attr::kLower));
+  if (op.opcode == Opcode::kTriangularSolve) return BoundTriangularSolve(in, SystemOf(op));
+  return HasNoFreedom(op) && std::ranges::all_of(in.operands, &Enclosure::pinned)
              ? Enclosure(in.center)
              : Enclosure::Unbounded(in.center);
 }

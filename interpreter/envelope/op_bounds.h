@@ -11,6 +11,7 @@
 #include "interpreter/envelope/enclosure.h"
 #include "interpreter/envelope/policy.h"
 #include "interpreter/evaluator.h"
+#include "interpreter/numeric/linear_algebra.h"
 
 namespace hlocheck {
 
@@ -36,6 +37,9 @@ Enclosure BoundMap(const OpToBound& in);
 Enclosure BoundReduction(const OpToBound& in);
 Enclosure BoundOrdering(const OpToBound& in);
 Enclosure BoundContraction(const OpToBound& in);
+Enclosure BoundFft(const OpToBound& in);
+Enclosure BoundTriangularSolve(const OpToBound& in, const TriangularSystem& how);
+Enclosure BoundCholesky(const OpToBound& in, bool lower);
 
 }  // namespace hlocheck
 

@@ -55,6 +55,13 @@ Range Settle(ElementType type, const Lane* center, Range range);
 // The range of an element that is either `a` or `b`, around the center of `a`.
 Range Either(ElementType type, const Bounded& a, const Bounded& b);
 
+// For a float or a complex number: the size of the center, and how far from it
+// the range reaches. That is infinite if it may be NaN.
+double MagnitudeOf(ElementType type, const Bounded& x);
+double RadiusOf(ElementType type, const Bounded& x);
+// Everything that near to the center.
+Range Within(ElementType type, const Lane* center, double radius);
+
 // With zero taken in wherever the policy may flush to it.
 Range Flushed(ElementType type, const Policy& policy, const Bounded& x);
 

@@ -28,22 +28,23 @@ Literal CholeskyOp(const Literal& a, bool lower) {
 
 }  // namespace
 
+TriangularSystem SystemOf(const Instruction& op) {
+  const std::string& how = op.Get(attr::kTransposeA).word;
+  return {.left_side = op.Get(attr::kLeftSide),
+          .lower = op.Get(attr::kLower),
+          .unit_diagonal = op.Get(attr::kUnitDiagonal),
+          .transpose = how == "TRANSPOSE" || how == "ADJOINT",
+          .conjugate = how == "ADJOINT"};
+}
+
 Literal ApplyNumeric(const Instruction& op, std::span<const Literal> operands) {
   switch (op.opcode) {
     case Opcode::kFft:
       return Fft(op, operands[0]);
     case Opcode::kCholesky:
       return CholeskyOp(operands[0], op.Get(attr::kLower));
-    case Opcode::kTriangularSolve: {
-      const std::string& how = op.Get(attr::kTransposeA).word;
-      return SolveTriangular(
-          operands[0], operands[1],
-          {.left_side = op.Get(attr::kLeftSide),
-           .lower = op.Get(attr::kLower),
-           .unit_diagonal = op.Get(attr::kUnitDiagonal),
-           .transpose = how == "TRANSPOSE" || how == "ADJOINT",
-           .conjugate = how == "ADJOINT"});
-    }
+    case Opcode::kTriangularSolve:
+      return SolveTriangular(operands[0], operands[1], SystemOf(op));
     default:
       return BatchNorm(op, operands);
   }

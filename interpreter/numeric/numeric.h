@@ -6,11 +6,15 @@
 #include <span>
 
 #include "hlo/module.h"
+#include "interpreter/numeric/linear_algebra.h"
 
 namespace hlocheck {
 
 // fft, cholesky, triangular-solve and batch-norm.
 Literal ApplyNumeric(const Instruction& op, std::span<const Literal> operands);
+
+// Of a triangular-solve.
+TriangularSystem SystemOf(const Instruction& op);
 
 }  // namespace hlocheck
 
