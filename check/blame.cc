@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "check/inputs.h"
+#include "check/judges/vacuity.h"
 #include "hlo/io/npz.h"
 #include "hlo/status_macros.h"
 #include "interpreter/evaluator.h"
@@ -17,10 +18,17 @@ namespace {
 constexpr int64_t kMaxStepsOnDrawnInputs = 20'000;
 
 struct InputSet {
-  std::vector<Literal> Draw(const Module& module, const Computation& entry,
-                            uint64_t seed) const {
-    return is_pointed ? PointedArguments(module, entry, seed, style)
-                      : RandomArguments(entry, seed, style);
+  enum class Aim : uint8_t { kNone, kLandmarks, kDomains };
+
+  std::vector<Literal> Draw(std::span<const Module> modules,
+                            const Computation& entry, uint64_t seed) const {
+    if (aim == Aim::kDomains) return ArgumentsInDomain(modules[0], entry, seed);
+    return aim == Aim::kLandmarks ? PointedArguments(modules, entry, seed, style)
+                                  : RandomArguments(entry, seed, style);
+  }
+
+  bool IsNeeded(const Vacuity& so_far) const {
+    return aim != Aim::kDomains || so_far.has_seen_nan();
   }
 
   Finding Labelled(Finding finding) const {
@@ -34,14 +42,20 @@ struct InputSet {
   }
 
   ValueStyle style;
-  bool is_pointed;
+  Aim aim = Aim::kNone;
 };
 
-constexpr InputSet kSets[] = {{ValueStyle::kOrdinary, false},
-                              {ValueStyle::kDyadic, false},
-                              {ValueStyle::kOrdinary, true},
-                              {ValueStyle::kDyadic, true},
-                              {ValueStyle::kEdges, true}};
+constexpr InputSet kSets[] = {{ValueStyle::kOrdinary},
+                              {ValueStyle::kDyadic},
+                              {ValueStyle::kOrdinary, InputSet::Aim::kLandmarks},
+                              {ValueStyle::kOrdinary, InputSet::Aim::kDomains},
+                              {ValueStyle::kDyadic, InputSet::Aim::kLandmarks},
+                              {ValueStyle::kEdges, InputSet::Aim::kLandmarks}};
+
+void Object(const Vacuity& vacuity, const Module& module, Report& report) {
+  std::optional<Judgement> objection = vacuity.Objection(module);
+  if (objection) report.stages.front().pass = std::move(objection);
+}
 
 absl::StatusOr<Finding> Walk(const Dump& dump, Program program,
                              const Policy& policy, const CheckOptions& options,
@@ -74,7 +88,7 @@ absl::StatusOr<Finding> Walk(const Dump& dump, Program program,
 
 }  // namespace
 
-std::optional<Finding> CheckOnSharperInputs(Program program,
+std::optional<Finding> CheckOnSharperInputs(Program program, Report& first,
                                             std::span<const Pipeline> pipelines,
                                             CheckOptions options,
                                             uint64_t seed) {
@@ -86,13 +100,20 @@ std::optional<Finding> CheckOnSharperInputs(Program program,
   options.on_stage = nullptr;
   // A compiler costs more for each set, and is known to be loose with NaN.
   const std::span sets = std::span(kSets).subspan(
-      1, pipelines[0].after ? std::size(kSets) - 1 : 2);
+      1, pipelines[0].after ? std::size(kSets) - 1 : 3);
+  std::vector<Module> modules = {program.module};
+  if (pipelines[0].after) modules.push_back(*pipelines[0].after);
+  Vacuity vacuity;
+  vacuity.Add(first.expected);
   for (const InputSet& set : sets) {
-    program.arguments = set.Draw(program.module, *entry, ++seed);
+    if (!set.IsNeeded(vacuity)) continue;
+    program.arguments = set.Draw(modules, *entry, ++seed);
     absl::StatusOr<Report> report = Check(program, pipelines, options);
     if (report.ok() && report->failure)
       return set.Labelled({std::move(program), *std::move(report)});
+    if (report.ok()) vacuity.Add(report->expected);
   }
+  Object(vacuity, program.module, first);
   return std::nullopt;
 }
 
@@ -134,13 +155,16 @@ absl::StatusOr<Finding> Blame(const Dump& dump, const BlameOptions& options) {
 
   absl::StatusOr<Finding> shown = absl::UnknownError("");
   uint64_t seed = options.seed;
+  Vacuity vacuity;
   for (const InputSet& set : kSets) {
-    program.arguments = set.Draw(program.module, *entry, seed++);
+    if (!set.IsNeeded(vacuity)) continue;
+    program.arguments = set.Draw({&program.module, 1}, *entry, seed++);
     absl::StatusOr<Finding> found =
         Walk(dump, program, policy, check, options.reading);
     if (found.ok() && found->report.failure)
       return set.Labelled(*std::move(found));
     if (found.ok()) {
+      vacuity.Add(found->report.expected);
       check.limits.max_loop_steps =
           std::min(check.limits.max_loop_steps, kMaxStepsOnDrawnInputs);
       check.thorough = false;
@@ -154,6 +178,7 @@ absl::StatusOr<Finding> Blame(const Dump& dump, const BlameOptions& options) {
       shown = std::move(found);
     }
   }
+  if (shown.ok()) Object(vacuity, program.module, shown->report);
   return shown;
 }
 

@@ -11,6 +11,7 @@
 #include "check/dumps.h"
 #include "check/execution.h"
 #include "check/rewrite_judgement.h"
+#include "check/stages/partitioning.h"
 #include "hlo/io/file.h"
 #include "hlo/status_macros.h"
 #include "interpreter/evaluator.h"
@@ -272,7 +273,9 @@ class PipelineRun {
     RETURN_IF_ERROR(run.status());
     instructions = last.program.module.InstructionCount();
     const Literal result =
-        NestedLike(last.program.module.entry->root().shape, run->result);
+        NestedLike(last.program.module.entry->root().shape,
+                   last.partitioning ? last.partitioning->CutResult(run->result, last.result)
+                                     : run->result);
     Evidence evidence{
         .may_be_rewritten = pipeline_.policy.rewrites && !is_last_stage,
         .explains = options_.thorough};

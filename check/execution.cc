@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "absl/strings/numbers.h"
 #include "absl/time/clock.h"
-#include "hlo/io/annotation_text.h"
-#include "hlo/io/value_text.h"
+#include "check/stages/partitioning.h"
 #include "hlo/status_macros.h"
 #include "interpreter/evaluator.h"
 
@@ -15,28 +13,6 @@ namespace {
 
 double MillisecondsSince(absl::Time start) {
   return absl::ToDoubleMilliseconds(absl::Now() - start);
-}
-
-// By the header, or else by the tiles of the entry's shardings.
-int64_t PartitionsOf(const Module& module) {
-  int64_t count = 1;
-  const std::string* stated =
-      FindAnnotation(module.annotations, "num_partitions");
-  if (stated != nullptr && absl::SimpleAtoi(*stated, &count)) return count;
-  for (const Instruction& op : module.entry->instructions()) {
-    const std::string* sharding = FindAnnotation(op.annotations, "sharding");
-    const size_t at =
-        sharding == nullptr ? std::string::npos : sharding->find("devices=[");
-    if (at == std::string::npos) continue;
-    Scanner in("sharding",
-               std::string_view(*sharding).substr(sharding->find('[', at)));
-    double tiles = 1;
-    for (int64_t size : ReadDims(in, "[", "]"))
-      tiles *= static_cast<double>(size);
-    if (tiles <= kMaxDevices)
-      count = std::max(count, static_cast<int64_t>(tiles));
-  }
-  return count;
 }
 
 }  // namespace

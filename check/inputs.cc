@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <limits>
 #include <random>
 #include <set>
+
+#include "absl/strings/match.h"
 
 namespace hlocheck {
 namespace {
@@ -82,10 +85,13 @@ uint64_t IntegerBits(ElementType type, ValueStyle style, Draws& draws) {
 }
 
 struct Landmarks {
-  explicit Landmarks(const Module& module) {
+  explicit Landmarks(std::span<const Module> modules) {
     std::set<int64_t> whole = {0};
     std::set<double> real = {0, 1};
-    for (const ComputationPtr& computation : module.Computations()) {
+    std::vector<ComputationPtr> computations;
+    for (const Module& module : modules)
+      std::ranges::copy(module.Computations(), std::back_inserter(computations));
+    for (const ComputationPtr& computation : computations) {
       for (const Instruction& op : computation->instructions()) {
         whole.insert(op.shape.dims().begin(), op.shape.dims().end());
         if (!op.literal || op.literal->element_count() != 1) continue;
@@ -101,6 +107,22 @@ struct Landmarks {
   std::vector<int64_t> integers;
   std::vector<double> floats;
 };
+
+bool IsCholesky(const Instruction& op) {
+  return op.opcode == Opcode::kCholesky ||
+         absl::StrContains(op.Get(attr::kCustomCallTarget), "potrf");
+}
+
+// By symmetry, and a diagonal that outweighs the rest of its row.
+void MakePositiveDefinite(int64_t order, std::vector<double>& values) {
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
+    const int64_t row = i / order % order;
+    const int64_t column = i % order;
+    if (row == column) values[i] = 0.75 + values[i] / 4;
+    if (row < column) values[i] /= static_cast<double>(2 * order);
+    if (row > column) values[i] = values[i - (row - column) * (order - 1)];
+  }
+}
 
 std::vector<Literal> Nested(const Computation& entry,
                             std::span<const Literal> arrays) {
@@ -144,10 +166,34 @@ std::vector<Literal> RandomArguments(const Computation& entry, uint64_t seed,
   return Nested(entry, arrays);
 }
 
-std::vector<Literal> PointedArguments(const Module& module,
+std::vector<Literal> ArgumentsInDomain(const Module& module,
+                                       const Computation& entry, uint64_t seed) {
+  const bool factors =
+      std::ranges::any_of(module.Computations(), [](const ComputationPtr& it) {
+        return std::ranges::any_of(it->instructions(), IsCholesky);
+      });
+  Draws draws(~seed);
+  std::vector<Literal> arrays = Literal::Tuple(RandomArguments(entry, seed)).Leaves();
+  for (Literal& array : arrays) {
+    if (!IsFloat(ComponentType(array.type()))) continue;
+    const Dims dims = array.dims();
+    const bool is_square = factors && dims.size() >= 2 && dims.back() == dims.rbegin()[1];
+    if (!is_square && IsComplex(array.type())) continue;
+    std::vector<double> values(array.element_count());
+    for (double& value : values)
+      value = static_cast<double>(draws.Between(1 << 20, 15 << 20)) * 0x1p-24;
+    if (is_square) MakePositiveDefinite(dims.back(), values);
+    for (size_t i = 0; i < values.size(); ++i) {
+      IsComplex(array.type()) ? array.SetComplex(i, values[i]) : array.SetDouble(i, values[i]);
+    }
+  }
+  return Nested(entry, arrays);
+}
+
+std::vector<Literal> PointedArguments(std::span<const Module> modules,
                                       const Computation& entry, uint64_t seed,
                                       ValueStyle style) {
-  const Landmarks marks(module);
+  const Landmarks marks(modules);
   Draws draws(~seed);
   auto any = [&](const auto& values) {
     return values[draws.Between(0, std::ssize(values) - 1)];

@@ -4,6 +4,7 @@
 #define CHECK_INPUTS_H_
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "hlo/literal.h"
@@ -27,9 +28,15 @@ Literal RandomIndices(const Shape& shape, int64_t last, uint64_t seed);
 std::vector<Literal> RandomArguments(const Computation& entry, uint64_t seed,
                                      ValueStyle style = ValueStyle::kOrdinary);
 
-// The same, but half of the elements are at or next to the module's own
-// constants and sizes, where its comparisons and bounds change their answer.
-std::vector<Literal> PointedArguments(const Module& module,
+// Floats between 0 and 1, where logarithms, roots and inverse functions give
+// numbers. If the module has a Cholesky factorization, square matrices are
+// positive definite.
+std::vector<Literal> ArgumentsInDomain(const Module& module,
+                                       const Computation& entry, uint64_t seed);
+
+// As RandomArguments, but half of the elements are at or next to the modules' own
+// constants and sizes, where their comparisons and bounds change their answer.
+std::vector<Literal> PointedArguments(std::span<const Module> modules,
                                       const Computation& entry, uint64_t seed,
                                       ValueStyle style);
 

@@ -19,6 +19,8 @@
 
 namespace hlocheck {
 
+class Partitioning;
+
 struct Judgement {
   Verdict verdict = Verdict::kExact;
   double unchecked = 0;  // The share of the elements, from 0 to 1.
@@ -40,6 +42,8 @@ struct Evaluated {
   Program program;
   Literal result{};
   std::vector<Literal> outfeed{};
+  // If it comes from a program on whole arrays.
+  std::shared_ptr<const Partitioning> partitioning{};
 };
 
 // Bit for bit, except that any NaN equals any other.

@@ -54,6 +54,7 @@ void OfferSmallerPairs(const Program& before, const Module& after_module,
                   Shape::Tuple(now.ParameterShapes())))
     return;
   const Program after = WithModule(before, after_module).value_or(before);
+  if (after.devices != before.devices) return;
   const std::vector<Literal> old_values = ValuesOf(before, limits);
   const std::vector<Literal> values = ValuesOf(after, limits);
   if (old_values.empty() || values.empty() ||

@@ -8,6 +8,7 @@
 #include "backends/child_process.h"
 #include "check/extraction.h"
 #include "check/resizing.h"
+#include "interpreter/control_flow.h"
 #include "interpreter/evaluator.h"
 #include "passes/builtin.h"
 #include "passes/rewriter.h"

@@ -7,7 +7,9 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "check/judges/freedoms.h"
 #include "check/leftovers.h"
+#include "check/stages/partitioning.h"
 #include "hlo/status_macros.h"
 #include "interpreter/evaluator.h"
 
@@ -109,43 +111,25 @@ Judgement Earliest(Judgement failure, const Evaluated& before,
   return failure;
 }
 
-}  // namespace
-
-Literal NestedLike(const Shape& shape, const Literal& value) {
-  const std::vector<Literal> arrays = value.Leaves();
-  std::span<const Literal> rest = arrays;
-  return Literal::FromLeaves(shape, rest);
+bool MayRewrite(const Evaluated& before, const Evaluated& after,
+                const RewriteTerms& terms) {
+  return terms.policy.rewrites &&
+                                        std::ranges::includes(
+                                            BitTricksIn(before.program.module),
+                                            BitTricksIn(after.program.module));
 }
 
-absl::StatusOr<Program> WithModule(const Program& program, Module module) {
-  const Computation& old = *program.module.entry;
-  const Shape parameters = Shape::Tuple(module.entry->ParameterShapes());
-  for (const auto& [was, is] :
-       {std::pair(Shape::Tuple(old.ParameterShapes()), parameters),
-        std::pair(old.root().shape, module.entry->root().shape)}) {
-    if (Compatible(Flat(was), Flat(is))) continue;
-    return absl::InvalidArgumentError(absl::StrCat(
-        "the entry has ", is.ToString(), " in place of ", was.ToString()));
-  }
-  Program other = program;
-  other.module = std::move(module);
-  other.arguments =
-      NestedLike(parameters, Literal::Tuple(program.arguments)).elements();
-  return other;
-}
-
-absl::StatusOr<Judgement> JudgeRewrite(const Evaluated& before,
-                                       Evaluated& after,
-                                       const RewriteTerms& terms,
-                                       const EvaluationLimits& limits) {
+absl::StatusOr<Judgement> JudgeResult(const Evaluated& before,
+                                      const Evaluated& after,
+                                      const RewriteTerms& terms,
+                                      const EvaluationLimits& limits) {
   using enum RewriteTerms::Names;
-  ASSIGN_OR_RETURN(after.result,
-                   Evaluate(after.program, limits, nullptr, &after.outfeed));
   const Literal observed =
       NestedLike(before.program.module.entry->root().shape, after.result);
   TraceRecorder recorder;
   std::unique_ptr<TraceFrame> paired;
-  if (terms.names != kNever && !SameResult(before.result, observed)) {
+  const bool recorded = terms.names != kNever && !SameResult(before.result, observed);
+  if (recorded) {
     RETURN_IF_ERROR(Evaluate(after.program, limits, &recorder).status());
     if (terms.names != kAlways && !recorder.trace().calls.empty()) {
       TraceRecorder own;
@@ -156,12 +140,9 @@ absl::StatusOr<Judgement> JudgeRewrite(const Evaluated& before,
   Evidence evidence{.anchors = {terms.names == kNever ? nullptr
                                 : paired              ? paired.get()
                                                       : &recorder.trace()},
-                    .may_be_rewritten = terms.policy.rewrites &&
-                                        std::ranges::includes(
-                                            BitTricksIn(before.program.module),
-                                            BitTricksIn(after.program.module)),
+                    .may_be_rewritten = MayRewrite(before, after, terms),
                     .explains = terms.explains};
-  if (terms.names != kAlways && !recorder.trace().values.empty()) {
+  if (terms.names != kAlways && recorded) {
     evidence.anchors.may_be_shuffled = terms.names == kPerhaps;
     evidence.anchors.is_used_alike =
         [was = UsesIn(before.program.module),
@@ -173,6 +154,86 @@ absl::StatusOr<Judgement> JudgeRewrite(const Evaluated& before,
                    Judge(before, observed, terms.policy, evidence, limits));
   if (judgement.verdict == Verdict::kMiscompile && terms.names == kMostly)
     return Earliest(judgement, before, after, observed, terms.policy, limits);
+  return judgement;
+}
+
+// Where `after` is the first stage to run on tiles.
+absl::StatusOr<Judgement> JudgeTiles(const Evaluated& before, Evaluated& after,
+                                     const RewriteTerms& terms,
+                                     const EvaluationLimits& limits) {
+  ASSIGN_OR_RETURN(Partitioning partitioning,
+                   Partitioning::Of(before.program.module, after.program.module));
+  after.partitioning = std::make_shared<Partitioning>(std::move(partitioning));
+  Judgement worst;
+  for (const Literal& copy : after.partitioning->JoinResult(after.result)) {
+    ASSIGN_OR_RETURN(
+        const Judgement judgement,
+        Judge(before, NestedLike(before.program.module.entry->root().shape, copy),
+              terms.policy,
+              {.may_be_rewritten = MayRewrite(before, after, terms),
+               .explains = terms.explains},
+              limits));
+    if (judgement.verdict > worst.verdict) worst = judgement;
+    if (!IsFailure(worst.verdict)) continue;
+    after.result = copy;
+    break;
+  }
+  return worst;
+}
+
+}  // namespace
+
+Literal NestedLike(const Shape& shape, const Literal& value) {
+  const std::vector<Literal> arrays = value.Leaves();
+  std::span<const Literal> rest = arrays;
+  return Literal::FromLeaves(shape, rest);
+}
+
+absl::StatusOr<Program> WithModule(const Program& program, Module module) {
+  const Computation& old = *program.module.entry;
+  const Shape parameters = Shape::Tuple(module.entry->ParameterShapes());
+  Program other = program;
+  if (Partitioning::Separates(program, module)) {
+    ASSIGN_OR_RETURN(const Partitioning partitioning,
+                     Partitioning::Of(program.module, module));
+    other.module = std::move(module);
+    other.devices = partitioning.devices();
+    other.arguments =
+        NestedLike(parameters,
+                   partitioning.CutArguments(Literal::Tuple(program.arguments)))
+            .elements();
+    return other;
+  }
+  for (const auto& [was, is] :
+       {std::pair(Shape::Tuple(old.ParameterShapes()), parameters),
+        std::pair(old.root().shape, module.entry->root().shape)}) {
+    if (Compatible(Flat(was), Flat(is))) continue;
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the entry has ", is.ToString(), " in place of ", was.ToString()));
+  }
+  other.module = std::move(module);
+  other.arguments =
+      NestedLike(parameters, Literal::Tuple(program.arguments)).elements();
+  return other;
+}
+
+absl::StatusOr<Judgement> JudgeRewrite(const Evaluated& before,
+                                       Evaluated& after,
+                                       const RewriteTerms& terms,
+                                       const EvaluationLimits& limits) {
+  ASSIGN_OR_RETURN(after.result,
+                   Evaluate(after.program, limits, nullptr, &after.outfeed));
+  after.partitioning = before.partitioning;
+  const bool is_cut = after.program.devices != before.program.devices;
+  ASSIGN_OR_RETURN(Judgement judgement,
+                   is_cut ? JudgeTiles(before, after, terms, limits)
+                          : JudgeResult(before, after, terms, limits));
+  if (!is_cut && !IsFailure(judgement.verdict)) {
+    if (std::optional<Judgement> refuted =
+            RefuteByOtherChoices(before, after, terms.policy, limits)) {
+      return *std::move(refuted);
+    }
+  }
   if (IsFailure(judgement.verdict) ||
       SameResult(Literal::Tuple(before.outfeed),
                  Literal::Tuple(after.outfeed))) {

@@ -82,7 +82,7 @@ absl::StatusOr<Report> LoadAndCheck(const Flags& flags,
     return report;
   }
   std::optional<Finding> other =
-      CheckOnSharperInputs(program, pipelines, options, flags.seed.value_or(0));
+      CheckOnSharperInputs(program, report, pipelines, options, flags.seed.value_or(0));
   if (!other) other = CheckOnEveryInput(program, pipelines[0], options);
   if (!other) return report;
   if (!flags.json) {

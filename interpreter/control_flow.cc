@@ -40,7 +40,7 @@ absl::Status LoopWatch::Step(bool ends, absl::FunctionRef<Literal()> state) {
   constexpr int64_t kLongestCycle = 16;
   ++step_;
   if (promised_trips_ && ends != (step_ > *promised_trips_)) {
-    return absl::InvalidArgumentError(
+    return absl::FailedPreconditionError(
         absl::StrCat("while %", loop_.name, " has a known_trip_count of ",
                      *promised_trips_, ", but by its condition it runs ",
                      ends ? absl::StrCat(step_ - 1, " times") : "more often"));

@@ -121,6 +121,27 @@ absl::StatusOr<Literal> Evaluate(const Program& program,
   return all.elements()[0];
 }
 
+absl::StatusOr<Literal> EvaluateIntercepted(
+    const Program& program, const EvaluationLimits& limits,
+    absl::FunctionRef<Evaluator::Interceptor(Evaluator&)> make) {
+  ASSIGN_OR_RETURN(const Topology topology,
+                   CheckEvaluable(program, limits.max_memory));
+  std::vector<Literal> results(topology.devices());
+  RETURN_IF_ERROR(RunOnDevices(
+      program, topology, [&](Device& device, std::vector<Literal> arguments) {
+        // Operands that no real run had must not reach the outside world.
+        device.host = std::make_shared<HostCallbacks>(
+            device.id, HostCallbacks::Runs::kPureOnes);
+        Evaluator evaluator(limits, device);
+        evaluator.set_interceptor(make(evaluator));
+        const absl::StatusOr<Literal> result =
+            evaluator.Call(*program.module.entry, std::move(arguments));
+        results[device.id] = result.value_or(Literal());
+        return result.status();
+      }));
+  return program.devices == 0 ? results[0] : Stack(results);
+}
+
 Evaluator::Evaluator(const EvaluationLimits& limits, Device& device,
                      TraceRecorder* trace)
     : limits_(limits), device_(device), trace_(trace) {}

@@ -85,6 +85,11 @@ class Evaluator {
   std::unordered_map<const Computation*, ScalarFunction> functions_;
 };
 
+// Runs the program with an interceptor that `make` gives for each device.
+absl::StatusOr<Literal> EvaluateIntercepted(
+    const Program& program, const EvaluationLimits& limits,
+    absl::FunctionRef<Evaluator::Interceptor(Evaluator&)> make);
+
 }  // namespace hlocheck
 
 #endif  // INTERPRETER_EVALUATOR_H_

@@ -173,7 +173,7 @@ Grouping GroupsOf(const Instruction& op, std::span<const Literal> operands,
 }
 
 std::vector<Literal> Fold(const Instruction& op, std::span<Literal> operands,
-                          const Grouping& groups, ScalarFunction& combiner) {
+                          const Grouping& groups, ScalarFunction& combiner, bool stepwise) {
   const auto [n, first_input, first_initial] = ReductionOperands(op);
   const std::vector<Shape> shapes = op.shape.Leaves();
   std::vector<Literal> inputs;
@@ -189,13 +189,13 @@ std::vector<Literal> Fold(const Instruction& op, std::span<Literal> operands,
   }
   std::vector<Literal> in_order;
   for (int k = 0; k < n && in_order.empty(); ++k) {
-    if (OrderlessOp(combiner, k)) continue;
+    if (!stepwise && OrderlessOp(combiner, k)) continue;
     // A copy would double the cost of a small scatter into a large array.
     in_order = n == 1 ? std::exchange(results, {Literal()}) : results;
     FoldInOrder(combiner, inputs, groups, in_order);
   }
   for (int k = 0; k < n; ++k) {
-    const std::optional<Opcode> opcode = OrderlessOp(combiner, k);
+    const std::optional<Opcode> opcode = stepwise ? std::nullopt : OrderlessOp(combiner, k);
     const ElementType type = inputs[k].type();
     std::optional<Literal> running;
     if (opcode && op.opcode == Opcode::kReduceWindow &&

@@ -29,9 +29,11 @@ struct ReductionOperands {
 Grouping GroupsOf(const Instruction& op, std::span<const Literal> operands,
                   ScalarFunction* select);
 
-// One array for each input. May take over the operands' storage.
+// One array for each input. May take over the operands' storage. `stepwise`
+// rounds a sum after each member, as any other combiner is.
 std::vector<Literal> Fold(const Instruction& op, std::span<Literal> operands,
-                          const Grouping& groups, ScalarFunction& combiner);
+                          const Grouping& groups, ScalarFunction& combiner,
+                          bool stepwise = false);
 
 // Element by element across arrays of one shape, in their order. A plain op is
 // done in the arrays' own type, so one combiner serves a tuple of mixed types.

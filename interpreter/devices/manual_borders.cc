@@ -9,12 +9,6 @@
 namespace hlocheck {
 namespace {
 
-Dims Corner(const Dims& tile, const Dims& tile_sizes) {
-  Dims corner = tile;
-  for (size_t d = 0; d < corner.size(); ++d) corner[d] *= tile_sizes[d];
-  return corner;
-}
-
 // Where several devices of the team hold a tile, the first one's counts.
 absl::StatusOr<Literal> Assemble(Device& device, const Instruction& op,
                                  const Tiling& tiling, const Literal& own,

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "hlo/io/annotation_text.h"
@@ -266,14 +267,12 @@ absl::StatusOr<Tiling> NamedTiling(const Computation& computation,
 
 // devices=[2,1,2]<=[2,2]T(1,0) last_tile_dims={manual}. No tiles if it is not
 // cut at all.
-absl::StatusOr<Tiling> GspmdTiling(const Instruction& op) {
-  const std::string text = AnnotationText(op.annotations, "sharding");
+absl::StatusOr<Tiling> GspmdTiling(std::string_view text, size_t rank) {
   Scanner in("sharding", After(text, "devices="));
   if (in.AtEnd()) return Tiling{};
   Grid grid;
   grid.sizes = ReadDims(in, "[", "]");
   grid.devices = ReadDevices(in, in.Accept("<="));
-  const size_t rank = op.shape.rank();
   Dims manual;
   if (in.AcceptWord("last_tile_dims") && in.Accept("=")) {
     size_t axis = rank;
@@ -315,8 +314,9 @@ absl::StatusOr<std::vector<Tiling>> TilingsOf(const Module& module,
   } else if (is_shardy) {
     ASSIGN_OR_RETURN(tilings, ShardyTilings(module, op));
   } else {
+    const Instruction& whole = enters ? computation.operand(op, 0) : op;
     ASSIGN_OR_RETURN(tilings.emplace_back(),
-                     GspmdTiling(enters ? computation.operand(op, 0) : op));
+                     GspmdTiling(AnnotationText(whole.annotations, "sharding"), whole.shape.rank()));
   }
   if (tilings.size() != before.size())
     return absl::InvalidArgumentError("count");
@@ -335,7 +335,80 @@ absl::StatusOr<std::vector<Tiling>> TilingsOf(const Module& module,
   return tilings;
 }
 
+// The parts of a tuple's sharding. An array's is its only part.
+std::vector<std::string_view> PartsOfSharding(std::string_view text) {
+  if (!text.starts_with("{{")) return {text};
+  std::vector<std::string_view> parts;
+  int depth = 0;
+  for (size_t i = 0, start = 0; i < text.size(); ++i) {
+    if (text[i] == '{' && ++depth == 2) start = i;
+    if (text[i] == '}' && --depth == 1)
+      parts.push_back(text.substr(start, i + 1 - start));
+  }
+  return parts;
+}
+
+// Tokens too, since a sharding has a part for each.
+void AddLeaves(const Shape& shape, std::vector<Shape>& leaves) {
+  if (!shape.is_tuple()) leaves.push_back(shape);
+  for (const Shape& element : shape.elements()) AddLeaves(element, leaves);
+}
+
+absl::StatusOr<Tiling> TilingOfArray(std::string_view text, size_t rank) {
+  if (text.starts_with("{mesh")) {
+    Scanner in("sharding", After(text, "{mesh"));
+    NamedSharding named = ReadNamedSharding(in);
+    RETURN_IF_ERROR(in.status());
+    named.cuts.resize(rank);
+    return DealAlong(named.mesh, DimsExcept(named.mesh.sizes.size()),
+                     std::move(named.cuts));
+  }
+  if (!text.starts_with("{replicated") &&
+      (!text.starts_with("{devices") || absl::StrContains(text, "manual") ||
+       absl::StrContains(text, "unreduced"))) {
+    return absl::InvalidArgumentError(text);
+  }
+  return GspmdTiling(text, rank);
+}
+
 }  // namespace
+
+absl::StatusOr<std::vector<Tiling>> TilingsOfValue(const Computation& computation,
+                                                   const Instruction& op) {
+  const std::string text = absl::StrReplaceAll(
+      AnnotationText(op.annotations, "sharding"), {{"'", "\""}});
+  std::vector<Tiling> tilings;
+  if (text.empty()) {
+    if (op.opcode != Opcode::kTuple) return tilings;
+    for (InstructionId id : op.operands) {
+      ASSIGN_OR_RETURN(const std::vector<Tiling> own,
+                       TilingsOfValue(computation, computation.at(id)));
+      tilings.insert(tilings.end(), own.begin(), own.end());
+    }
+    if (tilings.size() != op.shape.Leaves().size()) tilings.clear();
+    return tilings;
+  }
+  std::vector<Shape> leaves;
+  AddLeaves(op.shape, leaves);
+  const std::vector<std::string_view> parts = PartsOfSharding(text);
+  bool is_read = parts.size() == 1 || parts.size() == leaves.size();
+  for (size_t i = 0; is_read && i < leaves.size(); ++i) {
+    if (!leaves[i].is_array()) continue;
+    const absl::StatusOr<Tiling> tiling =
+        TilingOfArray(parts[i % parts.size()], leaves[i].rank());
+    is_read = tiling.ok();
+    if (is_read) tilings.push_back(*tiling);
+  }
+  if (is_read) return tilings;
+  return absl::UnimplementedError(absl::StrCat(
+      "the reference does not support the sharding of %", op.name));
+}
+
+Dims Corner(const Dims& tile, const Dims& tile_sizes) {
+  Dims corner = tile;
+  for (size_t d = 0; d < corner.size(); ++d) corner[d] *= tile_sizes[d];
+  return corner;
+}
 
 bool EntersManualRegion(const Instruction& op) {
   const std::string& target = op.Get(attr::kCustomCallTarget);

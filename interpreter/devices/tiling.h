@@ -32,6 +32,14 @@ struct ManualBorders {
   std::unordered_map<const Instruction*, std::vector<Tiling>> tilings;
 };
 
+// How the sharding of `op` deals out each of its arrays. None if it has no
+// sharding, and Unimplemented if that is in a form that we do not read.
+absl::StatusOr<std::vector<Tiling>> TilingsOfValue(const Computation& computation,
+                                                   const Instruction& op);
+
+// Where a tile of these sizes begins.
+Dims Corner(const Dims& tile, const Dims& tile_sizes);
+
 bool EntersManualRegion(const Instruction& op);
 bool LeavesManualRegion(const Instruction& op);
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "hlo/calls/host_callbacks.h"
 #include "hlo/status_macros.h"
 #include "interpreter/arithmetic/functions.h"
 #include "interpreter/contraction.h"
@@ -15,7 +14,6 @@
 #include "interpreter/linear_algebra_calls.h"
 #include "interpreter/packed_factors.h"
 #include "interpreter/reduction.h"
-#include "interpreter/support.h"
 
 namespace hlocheck {
 namespace {
@@ -310,31 +308,16 @@ absl::StatusOr<Literal> EvaluateWithNoise(const Program& program,
                                           const Policy& policy, uint64_t seed,
                                           Factors factors,
                                           const EvaluationLimits& limits) {
-  ASSIGN_OR_RETURN(const Topology topology,
-                   CheckEvaluable(program, limits.max_memory));
-  std::vector<Literal> results(topology.devices());
-  RETURN_IF_ERROR(RunOnDevices(
-      program, topology, [&](Device& device, std::vector<Literal> arguments) {
-        // Operands that no real run had must not reach the outside world.
-        device.host = std::make_shared<HostCallbacks>(
-            device.id, HostCallbacks::Runs::kPureOnes);
-        Evaluator evaluator(limits, device);
-        Noise noise(policy, seed, evaluator);
-        evaluator.set_interceptor([&](const Computation& computation,
-                                      const Instruction& op,
-                                      std::span<Literal> operands) {
-          absl::StatusOr<Literal> value =
-              noise.Apply(computation, op, operands);
-          if (value.ok() && factors == Factors::kAny)
-            ChooseOtherFactors(op, seed, *value);
-          return value;
-        });
-        const absl::StatusOr<Literal> result =
-            evaluator.Call(*program.module.entry, std::move(arguments));
-        results[device.id] = result.value_or(Literal());
-        return result.status();
-      }));
-  return program.devices == 0 ? results[0] : Stack(results);
+  return EvaluateIntercepted(program, limits, [&](Evaluator& evaluator) {
+    return [=, noise = Noise(policy, seed, evaluator)](
+               const Computation& computation, const Instruction& op,
+               std::span<Literal> operands) mutable {
+      absl::StatusOr<Literal> value = noise.Apply(computation, op, operands);
+      if (value.ok() && factors == Factors::kAny)
+        ChooseOtherFactors(op, seed, *value);
+      return value;
+    };
+  });
 }
 
 }  // namespace hlocheck

@@ -1,0 +1,189 @@
+#include "check/stages/partitioning.h"
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "hlo/io/annotation_text.h"
+#include "hlo/io/value_text.h"
+#include "hlo/status_macros.h"
+#include "interpreter/devices/device.h"
+#include "interpreter/movement.h"
+
+namespace hlocheck {
+namespace {
+
+Shape SignatureOf(const Module& module) {
+  return Shape::Tuple(Shape::Tuple({Shape::Tuple(module.entry->ParameterShapes()),
+                                    module.entry->root().shape})
+                          .Leaves());
+}
+
+bool IsTileOf(const Shape& whole, const Tiling& tiling, const Shape& tile,
+              int64_t devices) {
+  Dims dims = whole.dims();
+  for (size_t d = 0; d < tiling.counts.size(); ++d)
+    dims[d] = (dims[d] + tiling.counts[d] - 1) / tiling.counts[d];
+  return (tiling.tiles.empty() || std::ssize(tiling.tiles) == devices) &&
+         Compatible(Shape(whole.type(), dims), tile);
+}
+
+}  // namespace
+
+int64_t PartitionsOf(const Module& module) {
+  int64_t count = 1;
+  const std::string* stated =
+      FindAnnotation(module.annotations, "num_partitions");
+  if (stated != nullptr && absl::SimpleAtoi(*stated, &count)) return count;
+  for (const Instruction& op : module.entry->instructions()) {
+    const std::string* sharding = FindAnnotation(op.annotations, "sharding");
+    const size_t at =
+        sharding == nullptr ? std::string::npos : sharding->find("devices=[");
+    if (at == std::string::npos) continue;
+    Scanner in("sharding",
+               std::string_view(*sharding).substr(sharding->find('[', at)));
+    double tiles = 1;
+    for (int64_t size : ReadDims(in, "[", "]"))
+      tiles *= static_cast<double>(size);
+    if (tiles <= kMaxDevices)
+      count = std::max(count, static_cast<int64_t>(tiles));
+  }
+  return count;
+}
+
+bool Partitioning::Separates(const Program& sharded, const Module& other) {
+  if (sharded.devices > 0 || PartitionsOf(other) <= 1) return false;
+  return !Compatible(SignatureOf(sharded.module), SignatureOf(other)) ||
+         absl::IsInvalidArgument(Topology::Of({other}).status());
+}
+
+absl::StatusOr<Partitioning> Partitioning::Of(const Module& sharded,
+                                              const Module& partitioned) {
+  Partitioning it;
+  it.devices_ = PartitionsOf(partitioned);
+  if (it.devices_ > kMaxDevices) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("the limit is ", kMaxDevices, " devices"));
+  }
+  ASSIGN_OR_RETURN(const ManualBorders borders, ManualBorders::Of(sharded));
+  it.copies_must_agree_ = borders.tilings.empty();
+  const Computation& was = *sharded.entry;
+  const Computation& is = *partitioned.entry;
+  if (was.parameters().size() != is.parameters().size()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the entry has ", is.parameters().size(),
+                     " parameters in place of ", was.parameters().size()));
+  }
+  for (size_t i = 0; i < was.parameters().size(); ++i) {
+    RETURN_IF_ERROR(it.Deal(was, was.at(was.parameters()[i]), is,
+                            is.at(is.parameters()[i]), it.parameters_));
+  }
+  RETURN_IF_ERROR(it.Deal(was, was.root(), is, is.root(), it.results_));
+  return it;
+}
+
+absl::Status Partitioning::Deal(const Computation& sharded,
+                                const Instruction& whole,
+                                const Computation& partitioned,
+                                const Instruction& tile,
+                                std::vector<Dealt>& arrays) const {
+  if (whole.shape.is_dynamic())
+    return absl::UnimplementedError("a partitioned entry with dynamic shapes");
+  const std::vector<Shape> wholes = whole.shape.Leaves();
+  const std::vector<Shape> tiles = tile.shape.Leaves();
+  ASSIGN_OR_RETURN(std::vector<Tiling> tilings, TilingsOfValue(sharded, whole));
+  if (tilings.empty()) {
+    ASSIGN_OR_RETURN(tilings, TilingsOfValue(partitioned, tile));
+  }
+  tilings.resize(wholes.size());
+  for (size_t i = 0; i < std::max(wholes.size(), tiles.size()); ++i) {
+    if (wholes.size() != tiles.size() ||
+        (!tilings[i].tiles.empty() && tilings[i].counts.size() != wholes[i].dims().size()) ||
+        !IsTileOf(wholes[i], tilings[i], tiles[i], devices_)) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "the entry has ", tile.shape.ToString(), " in place of ",
+          whole.shape.ToString(), ", and no sharding makes that a tile of it"));
+    }
+    arrays.push_back({wholes[i], tiles[i], std::move(tilings[i])});
+  }
+  return absl::OkStatus();
+}
+
+int64_t Partitioning::Dealt::CopyOn(int64_t device) const {
+  if (tiling.tiles.empty()) return device;
+  return std::count(tiling.tiles.begin(), tiling.tiles.begin() + device,
+                    tiling.tiles[device]);
+}
+
+Dims Partitioning::Dealt::CornerOn(int64_t device) const {
+  return tiling.tiles.empty() ? Dims(tile.rank())
+                              : Corner(tiling.tiles[device], tile.dims());
+}
+
+Dims Partitioning::Dealt::SizesOn(int64_t device) const {
+  Dims sizes = CornerOn(device);
+  for (int64_t d = 0; d < tile.rank(); ++d)
+    sizes[d] = std::clamp<int64_t>(whole.dim(d) - sizes[d], 0, tile.dim(d));
+  return sizes;
+}
+
+void Partitioning::Dealt::Write(const Literal& array, int64_t device,
+                                Literal& tiles) const {
+  Dims sizes = SizesOn(device);
+  if (Product(sizes) == 0) return;
+  const Literal part = SliceAt(array, CornerOn(device), sizes);
+  sizes.insert(sizes.begin(), 1);
+  Dims starts(sizes.size());
+  starts[0] = device;
+  UpdateSliceAt(tiles, part.Reinterpret(part.type(), sizes), starts);
+}
+
+Literal Partitioning::CutArguments(const Literal& wholes) const {
+  std::vector<Literal> all;
+  for (const Literal& array : wholes.Leaves()) {
+    const Dealt& dealt = parameters_[all.size()];
+    Literal& tiles = all.emplace_back(WithDeviceAxis(dealt.tile, devices_));
+    for (int64_t device = 0; device < devices_; ++device)
+      dealt.Write(array, device, tiles);
+  }
+  return Literal::Tuple(std::move(all));
+}
+
+Literal Partitioning::CutResult(const Literal& wholes, const Literal& rest) const {
+  const std::vector<Literal> arrays = wholes.Leaves();
+  std::vector<Literal> all = rest.Leaves();
+  for (size_t i = 0; i < all.size(); ++i) {
+    for (int64_t device = 0; device < devices_; ++device) {
+      if (results_[i].CopyOn(device) == 0)
+        results_[i].Write(arrays[i], device, all[i]);
+    }
+  }
+  return Literal::Tuple(std::move(all));
+}
+
+std::vector<Literal> Partitioning::JoinResult(const Literal& tiles) const {
+  const std::vector<Literal> arrays = tiles.Leaves();
+  std::vector<Literal> wholes;
+  for (const Dealt& dealt : results_) wholes.emplace_back(dealt.whole);
+  std::vector<Literal> copies;
+  for (int64_t copy = 0; copy < (copies_must_agree_ ? devices_ : 1); ++copy) {
+    for (size_t i = 0; i < wholes.size(); ++i) {
+      const Dealt& dealt = results_[i];
+      for (int64_t device = 0; device < devices_; ++device) {
+        const Dims sizes = dealt.SizesOn(device);
+        if (dealt.CopyOn(device) != copy || Product(sizes) == 0) continue;
+        UpdateSliceAt(wholes[i],
+                      SliceAt(PartOf(arrays[i], device), Dims(sizes.size()), sizes),
+                      dealt.CornerOn(device));
+      }
+    }
+    if (copies.empty() || copies.back().elements() != wholes)
+      copies.push_back(Literal::Tuple(wholes));
+  }
+  return copies;
+}
+
+}  // namespace hlocheck

@@ -1,0 +1,96 @@
+#include "interpreter/other_choices.h"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+#include <vector>
+
+#include "hlo/indexing.h"
+#include "hlo/status_macros.h"
+#include "interpreter/dynamic_shapes.h"
+#include "interpreter/elementwise.h"
+#include "interpreter/evaluator.h"
+#include "interpreter/movement.h"
+#include "interpreter/reduction.h"
+
+namespace hlocheck {
+namespace {
+
+// Only scalar indices in one batch have an order that is plain.
+bool BreaksItsOrder(const Instruction& scatter, const Literal& indices) {
+  const IndexingDims dims = IndexingDims::Of(scatter);
+  if (!scatter.Get(attr::kIndicesAreSorted) ||
+      dims.index_to_operand.size() != 1 || !dims.operand_batching_dims.empty()) {
+    return false;
+  }
+  for (int64_t i = 1; i < indices.element_count(); ++i) {
+    if (indices.GetInteger(i) < indices.GetInteger(i - 1)) return true;
+  }
+  return false;
+}
+
+Grouping Backwards(Grouping groups, bool keeps_one) {
+  return [groups = std::move(groups),
+          keeps_one](absl::FunctionRef<void(const Group&)> visit) {
+    Dims members;
+    groups([&](const Group& group) {
+      members.clear();
+      for (int64_t i = group.count; i-- > 0 && (members.empty() || !keeps_one);)
+        members.push_back(group.member(i));
+      visit({group.result, std::ssize(members), 0, members.data()});
+    });
+  };
+}
+
+absl::Status DoubleInitialValues(Evaluator& evaluator, const Instruction& reduce,
+                                 std::span<Literal> initial) {
+  const Computation& combiner = *reduce.called[0];
+  std::vector<Literal> twice;
+  for (const Shape& parameter : combiner.ParameterShapes()) {
+    twice.push_back(
+        ConvertTo(parameter.type(), initial[twice.size() % initial.size()]));
+  }
+  ASSIGN_OR_RETURN(const Literal doubled, evaluator.Call(combiner, std::move(twice)));
+  std::ranges::copy(doubled.Leaves(), initial.begin());
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Literal> ApplyOtherwise(Evaluator& evaluator,
+                                       const Computation& computation,
+                                       const Instruction& op,
+                                       std::span<Literal> operands) {
+  using enum Opcode;
+  if (op.opcode == kSort && !op.Get(attr::kIsStable)) {
+    for (Literal& operand : operands) {
+      Instruction reverse{.opcode = kReverse, .shape = operand.shape()};
+      reverse.attributes.Set(attr::kDimensions, op.Get(attr::kDimensions));
+      operand = Move(reverse, {&operand, 1});
+    }
+  }
+  if ((op.opcode != kReduce && op.opcode != kScatter) ||
+      NeedsNarrowing(computation, op, operands)) {
+    return evaluator.Apply(computation, op, operands);
+  }
+  const size_t half = operands.size() / 2;
+  if (op.opcode == kReduce)
+    RETURN_IF_ERROR(DoubleInitialValues(evaluator, op, operands.subspan(half)));
+  const bool keeps_one = op.opcode == kScatter && (op.Get(attr::kUniqueIndices) ||
+                                                   BreaksItsOrder(op, operands[half]));
+  ScalarFunction& combiner = evaluator.Prepared(*op.called[0]);
+  std::vector<Literal> arrays =
+      Fold(op, operands, Backwards(GroupsOf(op, operands, nullptr), keeps_one),
+           combiner, /*stepwise=*/true);
+  RETURN_IF_ERROR(combiner.status());
+  return op.shape.is_tuple() ? Literal::Tuple(std::move(arrays)) : std::move(arrays[0]);
+}
+
+}  // namespace
+
+absl::StatusOr<Literal> EvaluateWithOtherChoices(const Program& program,
+                                                 const EvaluationLimits& limits) {
+  return EvaluateIntercepted(program, limits, [](Evaluator& evaluator) {
+    return std::bind_front(ApplyOtherwise, std::ref(evaluator));
+  });
+}
+
+}  // namespace hlocheck

@@ -1,0 +1,97 @@
+"""A sharded module against its partitioned form, and the stages after that."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+SUM = "sum { a = f32[] parameter(0) b = f32[] parameter(1) c = add(a, b) }"
+HALVES = "sharding={devices=[2]<=[2]}"
+ALL_REDUCE = "channel_id=1, replica_groups={{0,1}}, use_global_device_ids=true, to_apply=sum"
+TOTAL = f"""x = f32[6] parameter(0), {HALVES} zero = f32[] constant(0)
+    r = f32[] reduce(x, zero), dimensions={{0}}, to_apply=sum, sharding={{replicated}}"""
+OWN_TOTAL = """x = f32[3] parameter(0) zero = f32[] constant(0)
+    own = f32[] reduce(x, zero), dimensions={0}, to_apply=sum
+"""
+NEGATE = "x = f32[{}] parameter(0), sharding={{{}}} r = negate(x), sharding={{{}}}"
+
+
+@pytest.fixture(autouse=True)
+def python_with_jax(monkeypatch):
+    monkeypatch.setenv("HLOCHECK_PYTHON", sys.executable)
+
+
+@pytest.fixture
+def check(hlocheck, tmp_path):
+    def pair(before, after, status=0):
+        for name, entry in ("before.hlo", before), ("after.hlo", after):
+            text = f"HloModule m, num_partitions=2\n{SUM}\nENTRY e {{ {entry} }}"
+            (tmp_path / name).write_text(text)
+        flags = ["--after", "after.hlo"] + ["--json"] * (status != 2)
+        return hlocheck("check", "before.hlo", *flags, status=status)
+
+    return pair
+
+
+def test_partial_sums_that_are_joined_pass(check):
+    assert check(TOTAL, OWN_TOTAL + f"r = f32[] all-reduce(own), {ALL_REDUCE}")["unchecked"] == 0
+
+
+def test_partial_sums_that_are_not_joined_are_wrong(check, hlocheck):
+    report = check(TOTAL, OWN_TOTAL + "r = copy(own)", status=1)
+    assert (report["verdict"], report["culprit"]["stage"]) == ("miscompile", "after")
+    hlocheck("replay", report["case"], status=1)
+
+
+def test_each_copy_of_a_replicated_result_counts(check):
+    only_the_first = f"""all = f32[] all-reduce(own), {ALL_REDUCE} id = u32[] partition-id()
+        is_second = pred[] convert(id) r = select(is_second, own, all)"""
+    check(TOTAL, OWN_TOTAL + only_the_first, status=1)
+
+
+def test_the_order_of_the_devices_counts(check):
+    tile = "x = f32[3] parameter(0) r = negate(x)"
+    forwards, backwards = "devices=[2]0,1", "devices=[2]1,0"
+    check(NEGATE.format(6, backwards, backwards), tile)
+    check(NEGATE.format(6, forwards, backwards), tile, status=1)
+
+
+def test_a_last_tile_may_be_short(check):
+    halves = "devices=[2]<=[2]"
+    check(NEGATE.format(5, halves, halves), "x = f32[3] parameter(0) r = negate(x)")
+
+
+def test_an_array_that_is_no_tile_is_bad_input(check):
+    done = check(TOTAL, OWN_TOTAL.replace("f32[3]", "f32[2]"), status=2)
+    assert "no sharding makes that a tile" in done.stderr
+
+
+def test_the_partitioner_of_xla_answers_for_a_start_that_it_does_not_clamp(
+    hlocheck, module, tmp_path
+):
+    path = module(f"""x = f32[8] parameter(0), {HALVES}
+        u = f32[1] parameter(1), sharding={{replicated}} i = s32[] parameter(2), sharding={{replicated}}
+        r = f32[8] dynamic-update-slice(x, u, i), {HALVES}""")
+    flags = ["check", path, "--inputs", "in.npz", "--backend", "xla", "--json"]
+    np.savez(tmp_path / "in.npz", np.zeros(8, "f4"), np.ones(1, "f4"), np.int32(5))
+    assert not any(stage.get("skipped") for stage in hlocheck(*flags)["stages"])
+
+    np.savez(tmp_path / "in.npz", np.zeros(8, "f4"), np.ones(1, "f4"), np.int32(20))
+    report = hlocheck(*flags, status=1)
+    assert report["culprit"]["stage"] == "spmd-partitioning"
+    script = tmp_path / report["case"] / "repro.py"
+    repro = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    assert (repro.returncode, repro.stdout.splitlines()[-1]) == (1, "reproduced")
+
+
+def test_a_pass_after_which_the_verifier_fails_has_crashed(hlocheck, module):
+    quarters = "sharding={devices=[4]<=[4]}"
+    path = module(f"""x = s32[4] parameter(0), {quarters} zero = s32[] constant(0)
+        a = s32[1] pad(x, zero), padding=-3_0 b = s32[3] pad(x, zero), padding=0_-1
+        c = s32[3] pad(x, zero), padding=-1_0 d = s32[1] pad(x, zero), padding=0_-3
+        left = s32[4] concatenate(a, b), dimensions={{0}}
+        right = s32[4] concatenate(c, d), dimensions={{0}}
+        r = s32[4] subtract(left, right), {quarters}""")
+    report = hlocheck("check", path, "--backend", "xla", "--json", "--no-reduce", status=1)
+    assert (report["verdict"], report["culprit"]["stage"]) == ("crash", "spmd-partitioning")

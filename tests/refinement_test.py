@@ -1,0 +1,163 @@
+"""Rewrites and results that the reference alone, on ordinary inputs, would let pass."""
+
+import numpy as np
+import pytest
+
+CALLEES = """
+sum { a = f32[] parameter(0) b = f32[] parameter(1) c = add(a, b) }
+narrow_sum { a = bf16[] parameter(0) b = bf16[] parameter(1) c = add(a, b) }
+whole_sum { a = s32[] parameter(0) b = s32[] parameter(1) c = add(a, b) }
+less { a = s32[] parameter(0) b = s32[] parameter(1) i = s32[] parameter(2) j = s32[] parameter(3)
+       c = compare(a, b), direction=LT }
+step { x = f32[] parameter(0) c = f32[] parameter(1) s = add(x, c) t = tuple(s, s) }
+"""
+SORT = """x = s32[40] parameter(0) i = s32[40] iota(), iota_dimension=0
+    r = (s32[40], s32[40]) sort(x, i), dimensions={0}, to_apply=less"""
+SCATTER = """x = f32[8] parameter(0) i = s32[30,1] parameter(1) u = f32[30] parameter(2)
+    r = f32[8] scatter(x, i, u), update_window_dims={}, inserted_window_dims={0},
+        scatter_dims_to_operand_dims={0}, index_vector_dim=1, to_apply=sum"""
+TOTAL = """x = f32[8] parameter(0) b = f32[] parameter(1) zero = f32[] constant(0)
+    s = f32[] reduce(x, {}), dimensions={{0}}, to_apply=sum r = add(s, {})"""
+NARROW = "x = bf16[2048] parameter(0) y = abs(x)\n"
+WIDE_TOTAL = """w = f32[2048] convert(y) zero = f32[] constant(0)
+    s = f32[] reduce(w, zero), dimensions={0}, to_apply=sum r = bf16[] convert(s)"""
+NARROW_TOTAL = "zero = bf16[] constant(0) r = bf16[] reduce(y, zero), dimensions={0}, to_apply=narrow_sum"
+# Each is a module, and one that leaves more open.
+LOOSENINGS = {
+    "ties": (SORT + ", is_stable=true", SORT),
+    "unique indices": (SCATTER, SCATTER + ", unique_indices=true"),
+    "sorted indices": (SCATTER, SCATTER + ", indices_are_sorted=true"),
+    "initial value": (TOTAL.format("zero", "b"), TOTAL.format("b", "zero")),
+    "round at each step": (NARROW + WIDE_TOTAL, NARROW + NARROW_TOTAL),
+}
+
+
+@pytest.fixture
+def check(hlocheck, module, tmp_path):
+    def pair(before, after, *flags, status=0):
+        other = module(after, CALLEES).rename(tmp_path / "after.hlo")
+        flags = ["--after", other, "--json", *flags]
+        return hlocheck("check", module(before, CALLEES), *flags, status=status)
+
+    return pair
+
+
+@pytest.mark.parametrize("choice", LOOSENINGS)
+def test_a_rewrite_may_close_a_choice_and_not_open_one(check, hlocheck, choice):
+    strict, loose = LOOSENINGS[choice]
+    check(loose, strict)
+    report = check(strict, loose, status=1)
+    assert choice in report["culprit"]["reason"]
+    hlocheck("replay", report["case"], status=1)
+
+
+def test_a_promise_that_the_inputs_break_on_both_sides_proves_nothing(check):
+    promised = SCATTER + ", indices_are_sorted=true"
+    check(promised, promised + ", unique_indices=false")
+
+
+def test_inputs_are_drawn_in_the_domain_of_a_logarithm(check):
+    logs = """x = f32[64] parameter(0) l = log(x) zero = f32[] constant(0)
+        s = f32[] reduce(l, zero), dimensions={0}, to_apply=sum
+    """
+    check(logs + "r = negate(s)", logs + "r = subtract(zero, s)")
+    check(logs + "r = negate(s)", logs + "r = copy(s)", status=1)
+
+
+def test_a_matrix_is_drawn_that_has_a_cholesky_factor(check):
+    factor = "x = f32[2,9,9] parameter(0) c = cholesky(x), lower=true\n"
+    corner = "s = f32[1,1,1] slice(c), slice={[1:2], [8:9], [8:9]}\n"
+    check(factor + corner + "r = add(s, s)", factor + corner + "r = copy(s)", status=1)
+
+
+def test_a_result_that_is_always_nan_is_no_evidence(check):
+    nan = """x = f32[] parameter(0) c = f32[] constant(-7) one = f32[] constant(1) t = sine(x)
+        n = add(t, c) s = sqrt(n)
+    """
+    report = check(nan + "r = add(s, one)", nan + "r = subtract(s, one)", status=3)
+    assert "NaN on all the inputs" in report["reason"]
+
+
+def test_inputs_are_drawn_at_the_constants_of_both_sides(check):
+    x = "x = s32[64] parameter(0)\n"
+    special = """c = s32[] constant(123456) b = s32[64] broadcast(c), dimensions={}
+        p = compare(x, b), direction=EQ n = negate(x) r = select(p, x, n)"""
+    check(x + "r = negate(x)", x + special, status=1)
+
+
+def test_a_collective_that_is_dropped_is_a_miscompile(check):
+    x = "x = s32[4] parameter(0)\n"
+    total = x + "s = s32[4] all-reduce(x), replica_groups={}, to_apply=whole_sum r = add(s, x)"
+    check(total, x + "c = copy(x) r = add(c, x)", "--devices", 2, status=1)
+
+
+def test_a_pair_of_converts_may_be_skipped_for_one_user_alone(check):
+    x = "x = f32[8] parameter(0) narrow = bf16[8] convert(x)\n"
+    before = x + "wide = f32[8] convert(narrow) r = negate(wide) t = tuple(narrow, r)"
+    after = x + "r = negate(x) t = tuple(narrow, r)"
+    check(before, after, "--policy", "xla-gpu")
+    check(before, after, "--policy", "ieee", status=1)
+
+
+RANDOM = np.random.default_rng(0)
+VECTOR = RANDOM.normal(size=(2, 64)).astype("f4")
+MATRIX = (np.eye(8) * 4 + np.tril(RANDOM.random((8, 8)))).astype("f4")
+# The entry, its inputs, its result in f64, and flags.
+BOUNDED = {
+    "fft": (
+        "x = f32[2,64] parameter(0) r = c64[2,33] fft(x), fft_type=RFFT, fft_length={64}",
+        [VECTOR],
+        np.fft.rfft(VECTOR.astype("f8")),
+        [],
+    ),
+    "triangular-solve": (
+        """a = f32[8,8] parameter(0) b = f32[8,16] parameter(1)
+        r = f32[8,16] triangular-solve(a, b), left_side=true, lower=true, transpose_a=NO_TRANSPOSE""",
+        [MATRIX, VECTOR.reshape(8, 16)],
+        np.linalg.solve(MATRIX.astype("f8"), VECTOR.reshape(8, 16)),
+        [],
+    ),
+    "cholesky": (
+        "a = f32[8,8] parameter(0) r = f32[8,8] cholesky(a), lower=true",
+        [MATRIX],
+        np.linalg.cholesky(MATRIX.astype("f8")),
+        [],
+    ),
+    "all-reduce": (
+        "x = f32[64] parameter(0) e = exponential(x) r = f32[64] all-reduce(e), to_apply=sum",
+        [VECTOR],
+        np.exp(VECTOR.astype("f8")).sum(0) * np.ones((2, 1)),
+        ["--devices", 2],
+    ),
+    "scan": (
+        """x = f32[64] parameter(0) e = exponential(x) zero = f32[] constant(0)
+        s = (f32[64], f32[]) scan(e, zero), dimensions={0}, num_carries=1, to_apply=step
+        r = f32[64] get-tuple-element(s), index=0""",
+        [VECTOR[0]],
+        np.exp(VECTOR[0].astype("f8")).cumsum(),
+        [],
+    ),
+}
+
+
+@pytest.mark.parametrize("op", BOUNDED)
+def test_one_wrong_element_is_a_miscompile(hlocheck, module, tmp_path, op):
+    entry, inputs, exact, flags = BOUNDED[op]
+    result = exact.astype("c8" if op == "fft" else "f4")
+    np.savez(tmp_path / "in.npz", *inputs)
+    flags = [module(entry, CALLEES), "--inputs", "in.npz", "--actual", "out.npz", "--json", *flags]
+    np.savez(tmp_path / "out.npz", result)
+    assert hlocheck("check", *flags)["unchecked"] == 0
+    result.flat[-1] += 0.02
+    np.savez(tmp_path / "out.npz", result)
+    assert hlocheck("check", *flags, status=1)["verdict"] == "miscompile"
+
+
+def test_a_wrong_dynamic_size_is_a_miscompile(hlocheck, module, tmp_path):
+    path = module("""x = s32[6] parameter(0) n = s32[] parameter(1)
+        r = s32[<=6] set-dimension-size(x, n), dimensions={0}""")
+    x = np.arange(6, dtype="i4")
+    np.savez(tmp_path / "in.npz", x, np.int32(3))
+    np.savez(tmp_path / "out.npz", x)
+    report = hlocheck("check", path, "--inputs", "in.npz", "--actual", "out.npz", "--json", status=1)
+    assert "wrong dynamic size" in report["culprit"]["reason"]
