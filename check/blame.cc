@@ -23,8 +23,9 @@ struct InputSet {
   std::vector<Literal> Draw(std::span<const Module> modules,
                             const Computation& entry, uint64_t seed) const {
     if (aim == Aim::kDomains) return ArgumentsInDomain(modules[0], entry, seed);
-    return aim == Aim::kLandmarks ? PointedArguments(modules, entry, seed, style)
-                                  : RandomArguments(entry, seed, style);
+    return aim == Aim::kLandmarks
+               ? PointedArguments(modules, entry, seed, style)
+               : RandomArguments(entry, seed, style);
   }
 
   bool IsNeeded(const Vacuity& so_far) const {
@@ -45,12 +46,13 @@ struct InputSet {
   Aim aim = Aim::kNone;
 };
 
-constexpr InputSet kSets[] = {{ValueStyle::kOrdinary},
-                              {ValueStyle::kDyadic},
-                              {ValueStyle::kOrdinary, InputSet::Aim::kLandmarks},
-                              {ValueStyle::kOrdinary, InputSet::Aim::kDomains},
-                              {ValueStyle::kDyadic, InputSet::Aim::kLandmarks},
-                              {ValueStyle::kEdges, InputSet::Aim::kLandmarks}};
+constexpr InputSet kSets[] = {
+    {ValueStyle::kOrdinary},
+    {ValueStyle::kDyadic},
+    {ValueStyle::kOrdinary, InputSet::Aim::kLandmarks},
+    {ValueStyle::kOrdinary, InputSet::Aim::kDomains},
+    {ValueStyle::kDyadic, InputSet::Aim::kLandmarks},
+    {ValueStyle::kEdges, InputSet::Aim::kLandmarks}};
 
 void Object(const Vacuity& vacuity, const Module& module, Report& report) {
   std::optional<Judgement> objection = vacuity.Objection(module);

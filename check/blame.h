@@ -26,8 +26,8 @@ struct BlameOptions {
 
 // For a program whose inputs were drawn and showed nothing: a finding on dyadic
 // inputs, where no rounding can hide a lost term, or on those at its own
-// bounds. If `first` had NaNs, also on inputs in the ops' domains; if even those
-// give no number, `first` becomes inconclusive.
+// bounds. If `first` had NaNs, also on inputs in the ops' domains; if even
+// those give no number, `first` becomes inconclusive.
 std::optional<Finding> CheckOnSharperInputs(Program program, Report& first,
                                             std::span<const Pipeline> pipelines,
                                             CheckOptions options,

@@ -219,7 +219,8 @@ class PipelineRun {
   // With a dump after every pass, the last one names the pass that never ended.
   absl::StatusOr<Judgement> LocateCrash(const absl::Status& crash,
                                         RunOptions how) {
-    if (const std::string pass = PassThatBrokeTheModule(crash.message()); !pass.empty())
+    if (const std::string pass = PassThatBrokeTheModule(crash.message());
+        !pass.empty())
       return CrashIn(pass, crash);
     ASSIGN_OR_RETURN(const std::vector<Dump> so_far,
                      FindDumps(how.dump_folder));
@@ -274,8 +275,9 @@ class PipelineRun {
     instructions = last.program.module.InstructionCount();
     const Literal result =
         NestedLike(last.program.module.entry->root().shape,
-                   last.partitioning ? last.partitioning->CutResult(run->result, last.result)
-                                     : run->result);
+                   last.partitioning
+                       ? last.partitioning->CutResult(run->result, last.result)
+                       : run->result);
     Evidence evidence{
         .may_be_rewritten = pipeline_.policy.rewrites && !is_last_stage,
         .explains = options_.thorough};

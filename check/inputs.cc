@@ -90,7 +90,8 @@ struct Landmarks {
     std::set<double> real = {0, 1};
     std::vector<ComputationPtr> computations;
     for (const Module& module : modules)
-      std::ranges::copy(module.Computations(), std::back_inserter(computations));
+      std::ranges::copy(module.Computations(),
+                        std::back_inserter(computations));
     for (const ComputationPtr& computation : computations) {
       for (const Instruction& op : computation->instructions()) {
         whole.insert(op.shape.dims().begin(), op.shape.dims().end());
@@ -167,24 +168,28 @@ std::vector<Literal> RandomArguments(const Computation& entry, uint64_t seed,
 }
 
 std::vector<Literal> ArgumentsInDomain(const Module& module,
-                                       const Computation& entry, uint64_t seed) {
+                                       const Computation& entry,
+                                       uint64_t seed) {
   const bool factors =
       std::ranges::any_of(module.Computations(), [](const ComputationPtr& it) {
         return std::ranges::any_of(it->instructions(), IsCholesky);
       });
   Draws draws(~seed);
-  std::vector<Literal> arrays = Literal::Tuple(RandomArguments(entry, seed)).Leaves();
+  std::vector<Literal> arrays =
+      Literal::Tuple(RandomArguments(entry, seed)).Leaves();
   for (Literal& array : arrays) {
     if (!IsFloat(ComponentType(array.type()))) continue;
     const Dims dims = array.dims();
-    const bool is_square = factors && dims.size() >= 2 && dims.back() == dims.rbegin()[1];
+    const bool is_square =
+        factors && dims.size() >= 2 && dims.back() == dims.rbegin()[1];
     if (!is_square && IsComplex(array.type())) continue;
     std::vector<double> values(array.element_count());
     for (double& value : values)
       value = static_cast<double>(draws.Between(1 << 20, 15 << 20)) * 0x1p-24;
     if (is_square) MakePositiveDefinite(dims.back(), values);
     for (size_t i = 0; i < values.size(); ++i) {
-      IsComplex(array.type()) ? array.SetComplex(i, values[i]) : array.SetDouble(i, values[i]);
+      IsComplex(array.type()) ? array.SetComplex(i, values[i])
+                              : array.SetDouble(i, values[i]);
     }
   }
   return Nested(entry, arrays);

@@ -34,8 +34,9 @@ std::vector<Literal> RandomArguments(const Computation& entry, uint64_t seed,
 std::vector<Literal> ArgumentsInDomain(const Module& module,
                                        const Computation& entry, uint64_t seed);
 
-// As RandomArguments, but half of the elements are at or next to the modules' own
-// constants and sizes, where their comparisons and bounds change their answer.
+// As RandomArguments, but half of the elements are at or next to the modules'
+// own constants and sizes, where their comparisons and bounds change their
+// answer.
 std::vector<Literal> PointedArguments(std::span<const Module> modules,
                                       const Computation& entry, uint64_t seed,
                                       ValueStyle style);

@@ -27,8 +27,9 @@ std::string Explain(const Deviation& wrong) {
       wrong.output ? absl::StrCat("output ", *wrong.output, ", ") : "";
   const Shape shape = wrong.array.observed.shape();
   if (shape.dims() != wrong.array.expected.dims()) {
-    return absl::StrCat(text, "has the wrong dynamic size: it is ", shape.ToString(),
-                        " and should be ", wrong.array.expected.shape().ToString());
+    return absl::StrCat(text, "has the wrong dynamic size: it is ",
+                        shape.ToString(), " and should be ",
+                        wrong.array.expected.shape().ToString());
   }
   absl::StrAppend(&text, shape.ToString(), wrong.output ? "," : "");
   if (!shape.is_scalar()) {

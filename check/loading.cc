@@ -1,6 +1,6 @@
 #include "check/loading.h"
 
-#include "check/stablehlo_import.h"
+#include "backends/xla/stablehlo_import.h"
 #include "hlo/io/decoding.h"
 #include "hlo/io/npz.h"
 #include "hlo/status_macros.h"

@@ -114,9 +114,8 @@ Judgement Earliest(Judgement failure, const Evaluated& before,
 bool MayRewrite(const Evaluated& before, const Evaluated& after,
                 const RewriteTerms& terms) {
   return terms.policy.rewrites &&
-                                        std::ranges::includes(
-                                            BitTricksIn(before.program.module),
-                                            BitTricksIn(after.program.module));
+         std::ranges::includes(BitTricksIn(before.program.module),
+                               BitTricksIn(after.program.module));
 }
 
 absl::StatusOr<Judgement> JudgeResult(const Evaluated& before,
@@ -128,7 +127,8 @@ absl::StatusOr<Judgement> JudgeResult(const Evaluated& before,
       NestedLike(before.program.module.entry->root().shape, after.result);
   TraceRecorder recorder;
   std::unique_ptr<TraceFrame> paired;
-  const bool recorded = terms.names != kNever && !SameResult(before.result, observed);
+  const bool recorded =
+      terms.names != kNever && !SameResult(before.result, observed);
   if (recorded) {
     RETURN_IF_ERROR(Evaluate(after.program, limits, &recorder).status());
     if (terms.names != kAlways && !recorder.trace().calls.empty()) {
@@ -161,14 +161,16 @@ absl::StatusOr<Judgement> JudgeResult(const Evaluated& before,
 absl::StatusOr<Judgement> JudgeTiles(const Evaluated& before, Evaluated& after,
                                      const RewriteTerms& terms,
                                      const EvaluationLimits& limits) {
-  ASSIGN_OR_RETURN(Partitioning partitioning,
-                   Partitioning::Of(before.program.module, after.program.module));
+  ASSIGN_OR_RETURN(
+      Partitioning partitioning,
+      Partitioning::Of(before.program.module, after.program.module));
   after.partitioning = std::make_shared<Partitioning>(std::move(partitioning));
   Judgement worst;
   for (const Literal& copy : after.partitioning->JoinResult(after.result)) {
     ASSIGN_OR_RETURN(
         const Judgement judgement,
-        Judge(before, NestedLike(before.program.module.entry->root().shape, copy),
+        Judge(before,
+              NestedLike(before.program.module.entry->root().shape, copy),
               terms.policy,
               {.may_be_rewritten = MayRewrite(before, after, terms),
                .explains = terms.explains},

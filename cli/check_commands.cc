@@ -81,8 +81,8 @@ absl::StatusOr<Report> LoadAndCheck(const Flags& flags,
       report.Worst().verdict == Verdict::kUnsupported) {
     return report;
   }
-  std::optional<Finding> other =
-      CheckOnSharperInputs(program, report, pipelines, options, flags.seed.value_or(0));
+  std::optional<Finding> other = CheckOnSharperInputs(
+      program, report, pipelines, options, flags.seed.value_or(0));
   if (!other) other = CheckOnEveryInput(program, pipelines[0], options);
   if (!other) return report;
   if (!flags.json) {

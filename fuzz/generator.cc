@@ -97,8 +97,10 @@ Ops AddPart(const RecipePart& part, int input_set, const Focus& focus,
 void PointAtConstants(const ProgramInputs& inputs, uint64_t seed,
                       Program& program) {
   if (inputs.pointed.empty()) return;
-  const std::vector<Literal> pointed = PointedArguments({&program.module, 1}, *OuterSignature(*program.module.entry, program.devices),
-      seed, seed % 2 == 0 ? ValueStyle::kDyadic : ValueStyle::kEdges);
+  const std::vector<Literal> pointed = PointedArguments(
+      {&program.module, 1},
+      *OuterSignature(*program.module.entry, program.devices), seed,
+      seed % 2 == 0 ? ValueStyle::kDyadic : ValueStyle::kEdges);
   for (const int64_t i : inputs.pointed) program.arguments[i] = pointed[i];
 }
 

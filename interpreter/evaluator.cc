@@ -100,12 +100,16 @@ absl::StatusOr<Literal> Evaluate(const Program& program,
   EvaluationLimits shared = limits;
   shared.threads = std::max<int64_t>(1, limits.threads / topology.devices());
   std::vector<TraceRecorder> own_traces;
-  for (int64_t id = 0; trace != nullptr && topology.devices() > 1 && id < topology.devices(); ++id)
-    own_traces.emplace_back(TraceRecorder::kDefaultBudgetBytes / topology.devices());
+  for (int64_t id = 0;
+       trace != nullptr && topology.devices() > 1 && id < topology.devices();
+       ++id)
+    own_traces.emplace_back(TraceRecorder::kDefaultBudgetBytes /
+                            topology.devices());
   RETURN_IF_ERROR(RunOnDevices(
       program, topology, [&](Device& device, std::vector<Literal> arguments) {
-        Evaluator evaluator(shared, device,
-                            own_traces.empty() ? trace : &own_traces[device.id]);
+        Evaluator evaluator(
+            shared, device,
+            own_traces.empty() ? trace : &own_traces[device.id]);
         const absl::StatusOr<Literal> result =
             evaluator.Call(*program.module.entry, std::move(arguments));
         if (result.ok())
@@ -182,7 +186,8 @@ class Evaluator::Values {
     const Instruction& op = computation.at(step.id);
     if (e_.interceptor_) return e_.interceptor_(computation, op, operands);
     if (step.kernel && !NeedsNarrowing(computation, op, operands))
-      return ApplyKernel(*step.kernel, operands, op.shape.dims(), e_.limits_.threads);
+      return ApplyKernel(*step.kernel, operands, op.shape.dims(),
+                         e_.limits_.threads);
     return e_.Apply(computation, op, operands);
   }
 

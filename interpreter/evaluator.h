@@ -32,8 +32,8 @@ inline constexpr std::string_view kEachDevice = "(device)";
 // The module must be valid. Fails as CheckEvaluable does, or with
 // ResourceExhausted if its loops run too long, or with FailedPrecondition if
 // one is proven never to end.
-// On several devices, the trace has a call of kEachDevice for each. `outfeed` gets the arrays that
-// are fed out or sent to the host.
+// On several devices, the trace has a call of kEachDevice for each. `outfeed`
+// gets the arrays that are fed out or sent to the host.
 absl::StatusOr<Literal> Evaluate(const Program& program,
                                  const EvaluationLimits& limits = {},
                                  TraceRecorder* trace = nullptr,

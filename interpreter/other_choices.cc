@@ -20,7 +20,8 @@ namespace {
 bool BreaksItsOrder(const Instruction& scatter, const Literal& indices) {
   const IndexingDims dims = IndexingDims::Of(scatter);
   if (!scatter.Get(attr::kIndicesAreSorted) ||
-      dims.index_to_operand.size() != 1 || !dims.operand_batching_dims.empty()) {
+      dims.index_to_operand.size() != 1 ||
+      !dims.operand_batching_dims.empty()) {
     return false;
   }
   for (int64_t i = 1; i < indices.element_count(); ++i) {
@@ -42,7 +43,8 @@ Grouping Backwards(Grouping groups, bool keeps_one) {
   };
 }
 
-absl::Status DoubleInitialValues(Evaluator& evaluator, const Instruction& reduce,
+absl::Status DoubleInitialValues(Evaluator& evaluator,
+                                 const Instruction& reduce,
                                  std::span<Literal> initial) {
   const Computation& combiner = *reduce.called[0];
   std::vector<Literal> twice;
@@ -50,7 +52,8 @@ absl::Status DoubleInitialValues(Evaluator& evaluator, const Instruction& reduce
     twice.push_back(
         ConvertTo(parameter.type(), initial[twice.size() % initial.size()]));
   }
-  ASSIGN_OR_RETURN(const Literal doubled, evaluator.Call(combiner, std::move(twice)));
+  ASSIGN_OR_RETURN(const Literal doubled,
+                   evaluator.Call(combiner, std::move(twice)));
   std::ranges::copy(doubled.Leaves(), initial.begin());
   return absl::OkStatus();
 }
@@ -74,20 +77,22 @@ absl::StatusOr<Literal> ApplyOtherwise(Evaluator& evaluator,
   const size_t half = operands.size() / 2;
   if (op.opcode == kReduce)
     RETURN_IF_ERROR(DoubleInitialValues(evaluator, op, operands.subspan(half)));
-  const bool keeps_one = op.opcode == kScatter && (op.Get(attr::kUniqueIndices) ||
-                                                   BreaksItsOrder(op, operands[half]));
+  const bool keeps_one =
+      op.opcode == kScatter &&
+      (op.Get(attr::kUniqueIndices) || BreaksItsOrder(op, operands[half]));
   ScalarFunction& combiner = evaluator.Prepared(*op.called[0]);
   std::vector<Literal> arrays =
       Fold(op, operands, Backwards(GroupsOf(op, operands, nullptr), keeps_one),
            combiner, /*stepwise=*/true);
   RETURN_IF_ERROR(combiner.status());
-  return op.shape.is_tuple() ? Literal::Tuple(std::move(arrays)) : std::move(arrays[0]);
+  return op.shape.is_tuple() ? Literal::Tuple(std::move(arrays))
+                             : std::move(arrays[0]);
 }
 
 }  // namespace
 
-absl::StatusOr<Literal> EvaluateWithOtherChoices(const Program& program,
-                                                 const EvaluationLimits& limits) {
+absl::StatusOr<Literal> EvaluateWithOtherChoices(
+    const Program& program, const EvaluationLimits& limits) {
   return EvaluateIntercepted(program, limits, [](Evaluator& evaluator) {
     return std::bind_front(ApplyOtherwise, std::ref(evaluator));
   });

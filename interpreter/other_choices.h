@@ -17,8 +17,8 @@
 
 namespace hlocheck {
 
-absl::StatusOr<Literal> EvaluateWithOtherChoices(const Program& program,
-                                                 const EvaluationLimits& limits);
+absl::StatusOr<Literal> EvaluateWithOtherChoices(
+    const Program& program, const EvaluationLimits& limits);
 
 }  // namespace hlocheck
 

@@ -173,7 +173,8 @@ Grouping GroupsOf(const Instruction& op, std::span<const Literal> operands,
 }
 
 std::vector<Literal> Fold(const Instruction& op, std::span<Literal> operands,
-                          const Grouping& groups, ScalarFunction& combiner, bool stepwise) {
+                          const Grouping& groups, ScalarFunction& combiner,
+                          bool stepwise) {
   const auto [n, first_input, first_initial] = ReductionOperands(op);
   const std::vector<Shape> shapes = op.shape.Leaves();
   std::vector<Literal> inputs;
@@ -195,7 +196,8 @@ std::vector<Literal> Fold(const Instruction& op, std::span<Literal> operands,
     FoldInOrder(combiner, inputs, groups, in_order);
   }
   for (int k = 0; k < n; ++k) {
-    const std::optional<Opcode> opcode = stepwise ? std::nullopt : OrderlessOp(combiner, k);
+    const std::optional<Opcode> opcode =
+        stepwise ? std::nullopt : OrderlessOp(combiner, k);
     const ElementType type = inputs[k].type();
     std::optional<Literal> running;
     if (opcode && op.opcode == Opcode::kReduceWindow &&

@@ -4,8 +4,9 @@
 // The walk does tuples, calls, branches, loops, scans and async ops. A Domain
 // does the ops on arrays, and has these members:
 //
-//   using Value = ...;  // Made from a Literal; with Tuple and mutable_elements.
-//   StatusOr<Value> Apply(const Computation&, const ScheduledOp&, span<Value>);
+//   using Value = ...;  // Made from a Literal; with Tuple and
+//   mutable_elements. StatusOr<Value> Apply(const Computation&, const
+//   ScheduledOp&, span<Value>);
 //   // After each instruction. It may replace the value.
 //   void Observe(const Computation&, InstructionId, Value&);
 //   // Around call number `i` by `caller`, which not every legal run need make.
@@ -14,8 +15,9 @@
 //
 //   static Literal Center(const Value&);  // The reference's own value.
 //   static bool IsCertain(const Value&);  // Whether no other is legal.
-//   static Value Uncertain(Value);  // For what an uncertain branch or loop gave.
-//   Value Typed(const Shape&, Value);  // In the element types of the shape.
+//   static Value Uncertain(Value);  // For what an uncertain branch or loop
+//   gave. Value Typed(const Shape&, Value);  // In the element types of the
+//   shape.
 //   // Element i is element positions[i] of the arrays, laid end to end.
 //   static Value Take(span<const Value>, const Dims& positions, const Dims&);
 
@@ -66,9 +68,10 @@ class Walk {
           step.last_use[i] ? operands.push_back(std::move(operand))
                            : operands.push_back(operand);
         }
-        ASSIGN_OR_RETURN(value, !step.kernel && IsWalked(op.opcode)
-                                    ? Follow(computation, op, operands)
-                                    : domain_.Apply(computation, step, operands));
+        ASSIGN_OR_RETURN(value,
+                         !step.kernel && IsWalked(op.opcode)
+                             ? Follow(computation, op, operands)
+                             : domain_.Apply(computation, step, operands));
         operands.clear();
       }
       domain_.Observe(computation, step.id, value);
@@ -78,7 +81,8 @@ class Walk {
 
   // For an op that IsWalked. Takes over the operands.
   absl::StatusOr<Value> Follow(const Computation& computation,
-                               const Instruction& op, std::span<Value> operands) {
+                               const Instruction& op,
+                               std::span<Value> operands) {
     using enum Opcode;
     switch (op.opcode) {
       case kTuple:
@@ -125,7 +129,8 @@ class Walk {
     ASSIGN_OR_RETURN(Value result,
                      CallFrom(op, branch, 0, is_certain,
                               TakeAll(operands.subspan(branch + 1, 1))));
-    return is_certain ? std::move(result) : Domain::Uncertain(std::move(result));
+    return is_certain ? std::move(result)
+                      : Domain::Uncertain(std::move(result));
   }
 
   absl::StatusOr<Value> While(const Instruction& op, Value state) {
@@ -137,7 +142,9 @@ class Walk {
       is_certain = is_certain && Domain::IsCertain(goes_on);
       const bool ends = Domain::Center(goes_on).GetBits(0) == 0;
       RETURN_IF_ERROR(watch.Step(ends, [&] { return Domain::Center(state); }));
-      if (ends) return is_certain ? std::move(state) : Domain::Uncertain(std::move(state));
+      if (ends)
+        return is_certain ? std::move(state)
+                          : Domain::Uncertain(std::move(state));
       RETURN_IF_ERROR(evaluator_.CountLoopStep(op));
       ASSIGN_OR_RETURN(
           state, CallFrom(op, 1, calls + 1, is_certain, TakeAll({&state, 1})));
@@ -181,22 +188,26 @@ class Walk {
 
     Values all;
     for (size_t i = 0; i < outputs; ++i) {
-      Dims dims = length == 0 ? results[i].dims() : Domain::Center(rows[i][0]).dims();
+      Dims dims =
+          length == 0 ? results[i].dims() : Domain::Center(rows[i][0]).dims();
       if (length > 0) dims.insert(dims.begin() + axis, 0);
       dims[axis] = length;
-      all.push_back(length == 0
-                        ? Value(Literal(results[i].type(), dims))
-                        : Domain::Take(rows[i], ScanSlices(dims, axis).Stacked(), dims));
+      all.push_back(
+          length == 0
+              ? Value(Literal(results[i].type(), dims))
+              : Domain::Take(rows[i], ScanSlices(dims, axis).Stacked(), dims));
     }
     std::ranges::move(carries, std::back_inserter(all));
-    return domain_.Typed(op.shape, op.shape.is_tuple() ? Value::Tuple(std::move(all))
-                                                       : std::move(all[0]));
+    return domain_.Typed(op.shape, op.shape.is_tuple()
+                                       ? Value::Tuple(std::move(all))
+                                       : std::move(all[0]));
   }
 
   // The state is (operands, result, context...). The work is done as soon as
   // all the operands are there.
   absl::StatusOr<Value> Async(const Computation& computation,
-                              const Instruction& op, std::span<Value> operands) {
+                              const Instruction& op,
+                              std::span<Value> operands) {
     const bool starts = op.opcode == Opcode::kAsyncStart;
     Value state = starts ? Value(Literal(op.shape)) : std::move(operands[0]);
     Values& parts = state.mutable_elements();

@@ -21,7 +21,9 @@ TOTAL = """x = f32[8] parameter(0) b = f32[] parameter(1) zero = f32[] constant(
 NARROW = "x = bf16[2048] parameter(0) y = abs(x)\n"
 WIDE_TOTAL = """w = f32[2048] convert(y) zero = f32[] constant(0)
     s = f32[] reduce(w, zero), dimensions={0}, to_apply=sum r = bf16[] convert(s)"""
-NARROW_TOTAL = "zero = bf16[] constant(0) r = bf16[] reduce(y, zero), dimensions={0}, to_apply=narrow_sum"
+NARROW_TOTAL = (
+    "zero = bf16[] constant(0) r = bf16[] reduce(y, zero), dimensions={0}, to_apply=narrow_sum"
+)
 # Each is a module, and one that leaves more open.
 LOOSENINGS = {
     "ties": (SORT + ", is_stable=true", SORT),
@@ -159,5 +161,7 @@ def test_a_wrong_dynamic_size_is_a_miscompile(hlocheck, module, tmp_path):
     x = np.arange(6, dtype="i4")
     np.savez(tmp_path / "in.npz", x, np.int32(3))
     np.savez(tmp_path / "out.npz", x)
-    report = hlocheck("check", path, "--inputs", "in.npz", "--actual", "out.npz", "--json", status=1)
+    report = hlocheck(
+        "check", path, "--inputs", "in.npz", "--actual", "out.npz", "--json", status=1
+    )
     assert "wrong dynamic size" in report["culprit"]["reason"]

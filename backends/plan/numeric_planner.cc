@@ -5,8 +5,8 @@
 #include <map>
 
 #include "absl/strings/str_cat.h"
-#include "backends/plan/kernel_form.h"
 #include "backends/plan/gamma.h"
+#include "backends/plan/kernel_form.h"
 #include "backends/plan/op_planner.h"
 #include "hlo/builder/library.h"
 #include "hlo/builder/ops.h"

@@ -1,12 +1,10 @@
 #include "backends/xla/external_backend.h"
 
-#include <cstdlib>
 #include <map>
 #include <utility>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "backends/temporary_folder.h"
 #include "backends/xla/callback_relay.h"
@@ -270,11 +268,8 @@ Backend::Description DescribeXla(const std::string& name,
 const External& Xla(const std::string& name) {
   const std::string platform =
       name == "xla" ? "cpu" : name.substr(name.find(':') + 1);
-  const char* python = std::getenv("HLOCHECK_PYTHON");
-  // With -P, a module in the current folder cannot stand in for JAX.
   return Remembered(name, DescribeXla(name, platform),
-                    {python != nullptr && *python != '\0' ? python : "python3",
-                     "-P", "-c", kXlaWorker, platform});
+                    PythonCommand(kXlaWorker, {platform}));
 }
 
 }  // namespace
@@ -285,28 +280,6 @@ const Backend& CommandBackend(const std::string& command) {
   return Remembered("command " + command,
                     {.name = "command", .policy = "xla-cpu"},
                     {"/bin/sh", "-c", command});
-}
-
-bool IsStableHlo(std::string_view text) {
-  return absl::StrContains(text, "func.func") &&
-         !absl::StrContains(text, "HloModule") &&
-         !absl::StrContains(text, '\0');
-}
-
-absl::StatusOr<std::string> TranslateStableHlo(std::string_view text) {
-  ASSIGN_OR_RETURN(const auto folder, TemporaryFolder::Make());
-  absl::ConsumePrefix(&text, "\xEF\xBB\xBF");
-  RETURN_IF_ERROR(WriteFile(folder->Path("module.mlir"), text));
-  const absl::Status status = Xla("xla")
-                                  .Ask({{"op", "translate"},
-                                        {"module", folder->Path("module.mlir")},
-                                        {"output", folder->Path("module.pb")}},
-                                       0)
-                                  .status();
-  if (absl::IsUnimplemented(status))
-    return absl::InvalidArgumentError(status.message());
-  RETURN_IF_ERROR(status);
-  return ReadFile(folder->Path("module.pb"));
 }
 
 std::string_view ReproScript() { return kReproScript; }

@@ -16,10 +16,6 @@ const Backend& XlaBackend(const std::string& name);
 // Its name is "command". The shell runs `command`.
 const Backend& CommandBackend(const std::string& command);
 
-bool IsStableHlo(std::string_view text);
-// From StableHLO text to an HloModuleProto, through XLA.
-absl::StatusOr<std::string> TranslateStableHlo(std::string_view text);
-
 // A script that runs the case in its own folder, and needs only JAX.
 std::string_view ReproScript();
 

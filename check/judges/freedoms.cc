@@ -19,17 +19,20 @@ using enum Opcode;
 std::string FormOf(const Computation& computation) {
   std::string form;
   for (const Instruction& op : computation.instructions()) {
-    absl::StrAppend(&form, NameOf(op.opcode), op.shape.ToString(), op.parameter_number);
+    absl::StrAppend(&form, NameOf(op.opcode), op.shape.ToString(),
+                    op.parameter_number);
     if (op.opcode == kCompare)
       absl::StrAppend(&form, static_cast<int>(op.Get(attr::kDirection)));
-    for (InstructionId operand : op.operands) absl::StrAppend(&form, ",", operand);
+    for (InstructionId operand : op.operands)
+      absl::StrAppend(&form, ",", operand);
   }
   return form;
 }
 
 // Whether the op leaves nothing open but the last bits of an f32 or f64 sum.
 bool IsOrdinaryFold(const Computation& computation, const Instruction& op) {
-  const std::optional<ScalarProgram> program = ScalarProgram::From(*op.called[0]);
+  const std::optional<ScalarProgram> program =
+      ScalarProgram::From(*op.called[0]);
   if (!program || program->results.size() != 1) return false;
   const std::optional<Opcode> combining = program->CombiningOp(0);
   const ElementType type = program->types[program->results[0]];
@@ -69,8 +72,9 @@ std::map<std::string, std::vector<Opening>> OpeningsIn(const Module& module) {
     for (const Instruction& op : computation->instructions()) {
       const char* choice = ChoiceIn(*computation, op);
       if (choice == nullptr) continue;
-      std::string form = absl::StrCat(choice, op.Get(attr::kIndicesAreSorted),
-                                      op.shape.ToString(), FormOf(*op.called[0]));
+      std::string form =
+          absl::StrCat(choice, op.Get(attr::kIndicesAreSorted),
+                       op.shape.ToString(), FormOf(*op.called[0]));
       for (InstructionId id : op.operands) {
         const std::optional<Literal>& value = computation->at(id).literal;
         if (value && value->is_array() && value->element_count() == 1)
@@ -114,12 +118,13 @@ std::optional<Judgement> RefuteByOtherChoices(const Evaluated& before,
   };
   Literal other = other_result(after);
   // If the inputs break a promise of `before`, any result is legal.
-  if (SameResult(Literal::Tuple(other.Leaves()), Literal::Tuple(after.result.Leaves())) ||
+  if (SameResult(Literal::Tuple(other.Leaves()),
+                 Literal::Tuple(after.result.Leaves())) ||
       !is_illegal(other) || is_illegal(other_result(before))) {
     return std::nullopt;
   }
-  absl::StatusOr<Judgement> judged =
-      Judge(before, other, allowed, {.may_be_rewritten = policy.rewrites}, limits);
+  absl::StatusOr<Judgement> judged = Judge(
+      before, other, allowed, {.may_be_rewritten = policy.rewrites}, limits);
   if (!judged.ok() || !IsFailure(judged->verdict)) return std::nullopt;
   const Instruction& op = *opening->op;
   judged->instruction = op.name;

@@ -10,8 +10,8 @@
 
 namespace hlocheck {
 
-// If `after` may legally give what `before` may not, puts that in `after.result`
-// and says where the choice is.
+// If `after` may legally give what `before` may not, puts that in
+// `after.result` and says where the choice is.
 std::optional<Judgement> RefuteByOtherChoices(const Evaluated& before,
                                               Evaluated& after,
                                               const Policy& policy,

@@ -21,16 +21,18 @@ int64_t NansIn(const Literal& array) {
 
 // As a result, that is. JAX selects a NaN wherever an input is out of range.
 bool GivesItsOwnNan(const Computation& computation) {
-  return std::ranges::any_of(computation.instructions(), [&](const Instruction& op) {
-    return op.opcode != Opcode::kSelect && op.opcode != Opcode::kBroadcast &&
-           std::ranges::any_of(op.operands, [&](InstructionId id) {
-             const Instruction* source = &computation.at(id);
-             if (source->opcode == Opcode::kBroadcast)
-               source = &computation.operand(*source, 0);
-             return source->literal && source->literal->is_array() &&
-                    NansIn(*source->literal) > 0;
-           });
-  });
+  return std::ranges::any_of(
+      computation.instructions(), [&](const Instruction& op) {
+        return op.opcode != Opcode::kSelect &&
+               op.opcode != Opcode::kBroadcast &&
+               std::ranges::any_of(op.operands, [&](InstructionId id) {
+                 const Instruction* source = &computation.at(id);
+                 if (source->opcode == Opcode::kBroadcast)
+                   source = &computation.operand(*source, 0);
+                 return source->literal && source->literal->is_array() &&
+                        NansIn(*source->literal) > 0;
+               });
+      });
 }
 
 }  // namespace

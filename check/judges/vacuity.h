@@ -1,5 +1,5 @@
-// NaN against NaN could not have failed, so it is no evidence. This keeps track of
-// the results that drawn inputs have not yet made numbers of.
+// NaN against NaN could not have failed, so it is no evidence. This keeps track
+// of the results that drawn inputs have not yet made numbers of.
 
 #ifndef CHECK_JUDGES_VACUITY_H_
 #define CHECK_JUDGES_VACUITY_H_

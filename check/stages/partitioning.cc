@@ -17,9 +17,10 @@ namespace hlocheck {
 namespace {
 
 Shape SignatureOf(const Module& module) {
-  return Shape::Tuple(Shape::Tuple({Shape::Tuple(module.entry->ParameterShapes()),
-                                    module.entry->root().shape})
-                          .Leaves());
+  return Shape::Tuple(
+      Shape::Tuple({Shape::Tuple(module.entry->ParameterShapes()),
+                    module.entry->root().shape})
+          .Leaves());
 }
 
 bool IsTileOf(const Shape& whole, const Tiling& tiling, const Shape& tile,
@@ -101,7 +102,8 @@ absl::Status Partitioning::Deal(const Computation& sharded,
   tilings.resize(wholes.size());
   for (size_t i = 0; i < std::max(wholes.size(), tiles.size()); ++i) {
     if (wholes.size() != tiles.size() ||
-        (!tilings[i].tiles.empty() && tilings[i].counts.size() != wholes[i].dims().size()) ||
+        (!tilings[i].tiles.empty() &&
+         tilings[i].counts.size() != wholes[i].dims().size()) ||
         !IsTileOf(wholes[i], tilings[i], tiles[i], devices_)) {
       return absl::InvalidArgumentError(absl::StrCat(
           "the entry has ", tile.shape.ToString(), " in place of ",
@@ -152,7 +154,8 @@ Literal Partitioning::CutArguments(const Literal& wholes) const {
   return Literal::Tuple(std::move(all));
 }
 
-Literal Partitioning::CutResult(const Literal& wholes, const Literal& rest) const {
+Literal Partitioning::CutResult(const Literal& wholes,
+                                const Literal& rest) const {
   const std::vector<Literal> arrays = wholes.Leaves();
   std::vector<Literal> all = rest.Leaves();
   for (size_t i = 0; i < all.size(); ++i) {
@@ -175,9 +178,10 @@ std::vector<Literal> Partitioning::JoinResult(const Literal& tiles) const {
       for (int64_t device = 0; device < devices_; ++device) {
         const Dims sizes = dealt.SizesOn(device);
         if (dealt.CopyOn(device) != copy || Product(sizes) == 0) continue;
-        UpdateSliceAt(wholes[i],
-                      SliceAt(PartOf(arrays[i], device), Dims(sizes.size()), sizes),
-                      dealt.CornerOn(device));
+        UpdateSliceAt(
+            wholes[i],
+            SliceAt(PartOf(arrays[i], device), Dims(sizes.size()), sizes),
+            dealt.CornerOn(device));
       }
     }
     if (copies.empty() || copies.back().elements() != wholes)

@@ -1,5 +1,6 @@
-// How a partitioned module corresponds to the sharded one that it was made from.
-// The one takes and gives whole arrays, and the other a tile on each device.
+// How a partitioned module corresponds to the sharded one that it was made
+// from. The one takes and gives whole arrays, and the other a tile on each
+// device.
 
 #ifndef CHECK_STAGES_PARTITIONING_H_
 #define CHECK_STAGES_PARTITIONING_H_
@@ -27,8 +28,8 @@ class Partitioning {
 
   int64_t devices() const { return devices_; }
 
-  // These take any tuple of the arrays and give a flat one. Tiles have a leading
-  // axis for the devices.
+  // These take any tuple of the arrays and give a flat one. Tiles have a
+  // leading axis for the devices.
   Literal CutArguments(const Literal& wholes) const;
   // A whole result shows one device's copy of each tile. The other copies, and
   // any padding, are taken from `rest`.

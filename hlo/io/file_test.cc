@@ -139,7 +139,8 @@ TEST(SavedTest, ADamagedSnapshotIsRefusedWithTheCause) {
       {"s32s: 7", "s32s: [7, 8]", "do not make up s32[]"},
       {"[]", "[1000000000000]", "--max-memory"},
       {"root_id: 2", "root_id: 3", "no earlier instruction has the id 3"},
-      {"\"parameter\"", "\"plus\"", "instruction %x: hlocheck does not know the opcode 'plus'"},
+      {"\"parameter\"", "\"plus\"",
+       "instruction %x: hlocheck does not know the opcode 'plus'"},
       {"\"parameter\"", "\"add\"", "takes 2 operands"},
       {"[]", "[] layout { index_primitive_type: BUFFER }", "in a layout"},
   };

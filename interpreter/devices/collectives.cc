@@ -240,8 +240,9 @@ absl::StatusOr<Brought> ShareInGroup(Device& device, const Instruction& op,
   ASSIGN_OR_RETURN(const Literal all,
                    Meet(device, op, group, std::move(value),
                         [](std::span<const Literal> brought) {
-                          return Arrays(brought.size(),
-                                        Literal::Tuple({brought.begin(), brought.end()}));
+                          return Arrays(
+                              brought.size(),
+                              Literal::Tuple({brought.begin(), brought.end()}));
                         }));
   return Brought{all.elements(),
                  std::ranges::find(group, device.id) - group.begin()};

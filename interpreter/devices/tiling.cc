@@ -316,7 +316,8 @@ absl::StatusOr<std::vector<Tiling>> TilingsOf(const Module& module,
   } else {
     const Instruction& whole = enters ? computation.operand(op, 0) : op;
     ASSIGN_OR_RETURN(tilings.emplace_back(),
-                     GspmdTiling(AnnotationText(whole.annotations, "sharding"), whole.shape.rank()));
+                     GspmdTiling(AnnotationText(whole.annotations, "sharding"),
+                                 whole.shape.rank()));
   }
   if (tilings.size() != before.size())
     return absl::InvalidArgumentError("count");
@@ -373,8 +374,8 @@ absl::StatusOr<Tiling> TilingOfArray(std::string_view text, size_t rank) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<Tiling>> TilingsOfValue(const Computation& computation,
-                                                   const Instruction& op) {
+absl::StatusOr<std::vector<Tiling>> TilingsOfValue(
+    const Computation& computation, const Instruction& op) {
   const std::string text = absl::StrReplaceAll(
       AnnotationText(op.annotations, "sharding"), {{"'", "\""}});
   std::vector<Tiling> tilings;

@@ -34,8 +34,8 @@ struct ManualBorders {
 
 // How the sharding of `op` deals out each of its arrays. None if it has no
 // sharding, and Unimplemented if that is in a form that we do not read.
-absl::StatusOr<std::vector<Tiling>> TilingsOfValue(const Computation& computation,
-                                                   const Instruction& op);
+absl::StatusOr<std::vector<Tiling>> TilingsOfValue(
+    const Computation& computation, const Instruction& op);
 
 // Where a tile of these sizes begins.
 Dims Corner(const Dims& tile, const Dims& tile_sizes);

@@ -260,8 +260,8 @@ Enclosure BoundContraction(const OpToBound& in) {
   if (!std::ranges::all_of(in.operands.subspan(2), &Enclosure::pinned))
     return Enclosure::Unbounded(in.center);
   std::vector<Enclosure> factors(in.operands.begin(), in.operands.begin() + 2);
-  const bool is_packed = in.op.opcode == Opcode::kScaledDot ||
-                         in.op.opcode == Opcode::kDotGeneral;
+  const bool is_packed =
+      in.op.opcode == Opcode::kScaledDot || in.op.opcode == Opcode::kDotGeneral;
   for (int i = 0; i < 2 && is_packed; ++i) {
     if (!factors[i].pinned()) return Enclosure::Unbounded(in.center);
     factors[i] = Unpacked(PlainFactor(in.op, CentersOf(in.operands), i),

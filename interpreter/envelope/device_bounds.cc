@@ -77,10 +77,10 @@ absl::StatusOr<Enclosure> DeviceBounds::Move(const OpToBound& in) {
     Instruction op = in.op;
     op.shape = ShapeOfPlane(op.shape, k);
     // A border is known by its address, and does not mind the type.
-    ASSIGN_OR_RETURN(moved[k],
-                     in.evaluator.Apply(in.computation,
-                                        op.opcode == kCustomCall ? in.op : op,
-                                        operands[k]));
+    ASSIGN_OR_RETURN(
+        moved[k],
+        in.evaluator.Apply(in.computation,
+                           op.opcode == kCustomCall ? in.op : op, operands[k]));
   }
   return FromPlanes(in.center, moved);
 }
@@ -138,12 +138,12 @@ Enclosure DeviceBounds::Fold(const OpToBound& in,
   if (combiner == nullptr) return Enclosure::Unbounded(first);
   const int64_t size = first.element_count();
   const int64_t others = std::ssize(members) - 1;
-  const Enclosure rest = Rearranged(
-      Enclosure::Tuple({members.begin() + 1, members.end()}),
-      [&](const Literal& arrays) {
-        const Literal line = EndToEnd(arrays.elements());
-        return line.Reinterpret(line.type(), {others, size});
-      });
+  const Enclosure rest =
+      Rearranged(Enclosure::Tuple({members.begin() + 1, members.end()}),
+                 [&](const Literal& arrays) {
+                   const Literal line = EndToEnd(arrays.elements());
+                   return line.Reinterpret(line.type(), {others, size});
+                 });
   const Enclosure operands[] = {
       Reshaped(members[0], {size}),
       Enclosure(Literal(ElementType::kS32, {others, 1})), rest};
@@ -151,7 +151,8 @@ Enclosure DeviceBounds::Fold(const OpToBound& in,
                       .shape = Shape(first.type(), {size}),
                       .operands = {0, 1, 2},
                       .called = {combiner}};
-  IndexingDims{.window_dims = {1}, .index_to_operand = {0}, .index_vector_dim = 1}
+  IndexingDims{
+      .window_dims = {1}, .index_to_operand = {0}, .index_vector_dim = 1}
       .WriteTo(scatter);
   Policy in_any_order = in.policy;
   in_any_order.reorders_combiners = true;
@@ -162,7 +163,8 @@ Enclosure DeviceBounds::Fold(const OpToBound& in,
                                : Reshaped(folded, first.dims());
 }
 
-ComputationPtr DeviceBounds::CombinerFor(const OpToBound& in, ElementType type) {
+ComputationPtr DeviceBounds::CombinerFor(const OpToBound& in,
+                                         ElementType type) {
   const ComputationPtr& own = in.op.called[0];
   const ScalarFunction& function = in.evaluator.Prepared(*own);
   if (function.parameter_type(0) == type) return own;

@@ -1,5 +1,6 @@
-// Bounds for the ops by which devices exchange values. The ranges travel the way
-// that the values just did, so every device must call this for the same ops.
+// Bounds for the ops by which devices exchange values. The ranges travel the
+// way that the values just did, so every device must call this for the same
+// ops.
 
 #ifndef INTERPRETER_ENVELOPE_DEVICE_BOUNDS_H_
 #define INTERPRETER_ENVELOPE_DEVICE_BOUNDS_H_

@@ -14,11 +14,11 @@
 #include "interpreter/envelope/element_bounds.h"
 #include "interpreter/envelope/op_bounds.h"
 #include "interpreter/envelope/planes.h"
-#include "interpreter/movement.h"
-#include "interpreter/walk.h"
 #include "interpreter/evaluator.h"
+#include "interpreter/movement.h"
 #include "interpreter/random.h"
 #include "interpreter/support.h"
+#include "interpreter/walk.h"
 
 namespace hlocheck {
 namespace {
@@ -103,7 +103,8 @@ class Assessor {
                                 const std::vector<Literal>& arguments,
                                 const TraceFrame* trace) {
     frames_ = {{trace}};
-    return Walk(evaluator_, *this).Call(entry, {arguments.begin(), arguments.end()});
+    return Walk(evaluator_, *this)
+        .Call(entry, {arguments.begin(), arguments.end()});
   }
 
   absl::StatusOr<Enclosure> Apply(const Computation& computation,
@@ -145,7 +146,8 @@ class Assessor {
     return Bound(in, step);
   }
 
-  void Observe(const Computation& computation, InstructionId id, Enclosure& value) {
+  void Observe(const Computation& computation, InstructionId id,
+               Enclosure& value) {
     Frame& frame = frames_.back();
     const Instruction& op = computation.at(id);
     const Literal* observed =
@@ -160,7 +162,9 @@ class Assessor {
 
   void Enter(const Instruction& caller, int64_t i, bool is_certain) {
     const TraceFrame* trace = frames_.back().trace;
-    frames_.push_back({trace != nullptr && is_certain ? trace->FindCall(caller.name, i) : nullptr});
+    frames_.push_back({trace != nullptr && is_certain
+                           ? trace->FindCall(caller.name, i)
+                           : nullptr});
     has_certain_sizes_ = has_certain_sizes_ && is_certain;
   }
   void Leave(const Instruction& /*caller*/) { frames_.pop_back(); }
@@ -180,12 +184,13 @@ class Assessor {
     return value;
   }
 
-  static Enclosure Take(std::span<const Enclosure> arrays, const Dims& positions,
-                        const Dims& dims) {
+  static Enclosure Take(std::span<const Enclosure> arrays,
+                        const Dims& positions, const Dims& dims) {
     Literal center = TakeElements(EndToEnd(CentersOf(arrays)), positions, dims);
     std::vector<Range> ranges;
     const int64_t size = arrays[0].element_count();
-    for (int64_t i : positions) ranges.push_back(arrays[i / size].at(i % size).range);
+    for (int64_t i : positions)
+      ranges.push_back(arrays[i / size].at(i % size).range);
     Enclosure taken(std::move(center), std::move(ranges));
     if (std::ranges::all_of(arrays, &Enclosure::is_sharp)) taken.MarkSharp();
     return taken;
@@ -200,8 +205,9 @@ class Assessor {
       const int64_t count = observed.element_count() + 1;
       tally += {count, count, count, 1};
       if (has_certain_sizes_) {
-        Note(nullptr, op,
-             Deviation{.output = outputs_, .array = {legal.center(), observed}});
+        Note(
+            nullptr, op,
+            Deviation{.output = outputs_, .array = {legal.center(), observed}});
       }
     } else if (observed.is_array()) {
       std::optional<Deviation> deviation =
@@ -263,7 +269,8 @@ class Assessor {
     std::vector<const Enclosure*> identities;
     for (size_t i = 0; step.kernel && i < op.operands.size(); ++i) {
       identities.push_back(
-          &in.operands[std::ranges::find(op.operands, op.operands[i]) - op.operands.begin()]);
+          &in.operands[std::ranges::find(op.operands, op.operands[i]) -
+                       op.operands.begin()]);
     }
     if (identities.empty()) identities = {in.operands.data()};
     Enclosure result = BoundOp(in, step, identities);
@@ -273,7 +280,8 @@ class Assessor {
         (family == OpFamily::kStructure || family == OpFamily::kMovement) &&
         in.operands.size() == 1 && in.operands[0].is_sharp();
     if (are_known || only_moves) result.MarkSharp();
-    if (op.shape.is_dynamic() && result.is_unbounded()) has_certain_sizes_ = false;
+    if (op.shape.is_dynamic() && result.is_unbounded())
+      has_certain_sizes_ = false;
     assessment_.met_open_choice |=
         op.opcode == Opcode::kRng ||
         (are_known && family != OpFamily::kCustom && IsOpenChoice(op, result));
@@ -284,7 +292,8 @@ class Assessor {
   struct Frame {
     const TraceFrame* trace;
     // What each convert could give, before the trace fixed it. Where one user
-    // saw the rounded value, another convert may still have skipped the rounding.
+    // saw the rounded value, another convert may still have skipped the
+    // rounding.
     std::map<InstructionId, Enclosure> unrounded{};
   };
 
@@ -319,13 +328,15 @@ absl::StatusOr<Round> AssessOnce(const Program& program,
   const Computation& entry = *program.module.entry;
   std::vector<Round> rounds(topology.devices());
   RETURN_IF_ERROR(RunOnDevices(
-      program, topology, [&](Device& device, const std::vector<Literal>& arguments) {
+      program, topology,
+      [&](Device& device, const std::vector<Literal>& arguments) {
         Assessor assessor(policy, limits, device, anchors, ignored);
         const TraceFrame* trace =
             anchors.trace != nullptr && topology.devices() > 1
                 ? anchors.trace->FindCall(kEachDevice, device.id)
                 : anchors.trace;
-        const absl::StatusOr<Enclosure> legal = assessor.Run(entry, arguments, trace);
+        const absl::StatusOr<Enclosure> legal =
+            assessor.Run(entry, arguments, trace);
         if (legal.ok() && (program.devices > 0 || device.id == 0)) {
           assessor.JudgeOutputs(
               entry,

@@ -33,7 +33,8 @@ Enclosure BoundFft(const OpToBound& in) {
       in.policy.highest_product_error;
   const double underflow =
       4 * length *
-      (in.policy.flushes_subnormals ? format.MinNormal() : format.MinPositive());
+      (in.policy.flushes_subnormals ? format.MinNormal()
+                                    : format.MinPositive());
 
   std::vector<Range> ranges;
   for (int64_t batch = 0; batch < batches; ++batch) {
@@ -51,8 +52,9 @@ Enclosure BoundFft(const OpToBound& in) {
     // Bluestein's convolution scales by the length once more.
     const bool may_overflow = !(4 * length * norm < format.MaxFinite());
     for (int64_t i = batch * written; i < (batch + 1) * written; ++i) {
-      ranges.push_back(may_overflow ? Range::Everything(type)
-                                    : Within(type, centers.at(i).center, radius));
+      ranges.push_back(may_overflow
+                           ? Range::Everything(type)
+                           : Within(type, centers.at(i).center, radius));
     }
   }
   return {in.center, std::move(ranges)};

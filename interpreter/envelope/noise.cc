@@ -148,7 +148,8 @@ class Noise {
              : std::vector<Literal>();
     ASSIGN_OR_RETURN(Literal result,
                      evaluator_.Apply(computation, op, operands));
-    if (family == OpFamily::kElementwise || GammaFunctionOf(op.Get(attr::kCustomCallTarget)))
+    if (family == OpFamily::kElementwise ||
+        GammaFunctionOf(op.Get(attr::kCustomCallTarget)))
       ShakeElementwise(computation, op, result);
     if (family == OpFamily::kContraction)
       ShakeContraction(computation, op, terms, result);
@@ -201,7 +202,8 @@ class Noise {
                                ComponentType(result.type()),
                                *ResultAccuracy::Of(op));
     };
-    if (IsRealFunction(op.opcode) || op.opcode == kCustomCall || (IsComplex(from) && op.opcode == kAbs)) {
+    if (IsRealFunction(op.opcode) || op.opcode == kCustomCall ||
+        (IsComplex(from) && op.opcode == kAbs)) {
       Shake(result, kOneRounding, [error = error()](int64_t, double size) {
         return static_cast<double>(error.At(size)) / 4;
       });
@@ -211,7 +213,7 @@ class Noise {
       });
     } else if (op.opcode == kAdd || op.opcode == kSubtract ||
                op.opcode == kMultiply || op.opcode == kFma ||
- (op.opcode == kConvert && IsFloat(from) &&
+               (op.opcode == kConvert && IsFloat(from) &&
                 BitWidth(from) > BitWidth(result.type()))) {
       Shake(result, kOneRounding);
     }
@@ -227,7 +229,8 @@ class Noise {
     if (op.opcode == kScaledDot || op.opcode == kDotGeneral) {
       terms = {PlainFactor(op, terms, 0), PlainFactor(op, terms, 1)};
       of_squares.opcode = kDot;
-      of_squares.attributes.Set(attr::kBlockScaling, {}).Set(attr::kSparsity, {});
+      of_squares.attributes.Set(attr::kBlockScaling, {})
+          .Set(attr::kSparsity, {});
     }
     const Dims& rhs = terms[1].dims();
     const double count =

@@ -59,8 +59,10 @@ Enclosure BoundResizing(const OpToBound& in) {
   Enclosure& array = result.is_tuple() ? result.mutable_elements()[0] : result;
   const Literal center = array.center();
   auto resize = [&](const Literal& plane) {
-    if (in.op.opcode != Opcode::kDynamicReshape) return Resized(plane, center.dims());
-    const Literal line = plane.Reinterpret(plane.type(), {plane.element_count()});
+    if (in.op.opcode != Opcode::kDynamicReshape)
+      return Resized(plane, center.dims());
+    const Literal line =
+        plane.Reinterpret(plane.type(), {plane.element_count()});
     return Resized(line, {center.element_count()})
         .Reinterpret(plane.type(), center.dims());
   };
@@ -152,9 +154,12 @@ Enclosure BoundOp(const OpToBound& in, const ScheduledOp& step,
   }
   if (ChangesSizes(op)) return BoundResizing(in);
   if (op.opcode == Opcode::kFft) return BoundFft(in);
-  if (op.opcode == Opcode::kCholesky) return BoundCholesky(in, op.Get(attr::kLower));
-  if (op.opcode == Opcode::kTriangularSolve) return BoundTriangularSolve(in, SystemOf(op));
-  return HasNoFreedom(op) && std::ranges::all_of(in.operands, &Enclosure::pinned)
+  if (op.opcode == Opcode::kCholesky)
+    return BoundCholesky(in, op.Get(attr::kLower));
+  if (op.opcode == Opcode::kTriangularSolve)
+    return BoundTriangularSolve(in, SystemOf(op));
+  return HasNoFreedom(op) &&
+                 std::ranges::all_of(in.operands, &Enclosure::pinned)
              ? Enclosure(in.center)
              : Enclosure::Unbounded(in.center);
 }

@@ -38,7 +38,8 @@ Enclosure BoundReduction(const OpToBound& in);
 Enclosure BoundOrdering(const OpToBound& in);
 Enclosure BoundContraction(const OpToBound& in);
 Enclosure BoundFft(const OpToBound& in);
-Enclosure BoundTriangularSolve(const OpToBound& in, const TriangularSystem& how);
+Enclosure BoundTriangularSolve(const OpToBound& in,
+                               const TriangularSystem& how);
 Enclosure BoundCholesky(const OpToBound& in, bool lower);
 
 }  // namespace hlocheck

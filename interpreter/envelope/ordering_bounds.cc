@@ -119,8 +119,7 @@ ScalarProgram TopKComparator(ElementType type, bool largest) {
                       .shape = Shape(ElementType::kPred)};
   compare.attributes.Set(attr::kDirection,
                          largest ? Direction::kGt : Direction::kLt);
-  if (IsFloat(type))
-    SetOrder(Order::kTotal, compare.attributes);
+  if (IsFloat(type)) SetOrder(Order::kTotal, compare.attributes);
   return {.parameter_count = 4,
           .types = {type, type, ElementType::kS32, ElementType::kS32,
                     ElementType::kPred},
@@ -141,8 +140,9 @@ std::vector<Enclosure> BoundSorted(std::span<const Enclosure> operands,
   for (int i = 0; i < 2 * n; ++i) {
     arguments.push_back(BoundConverted(less.types[i], policy, operands[i / 2]));
   }
-  const bool is_total = std::ranges::any_of(
-      less.steps, [](const auto& step) { return step.kernel.order != Order::kPartial; });
+  const bool is_total = std::ranges::any_of(less.steps, [](const auto& step) {
+    return step.kernel.order != Order::kPartial;
+  });
   BoundedProgram program(less, policy);
   Dims order(sources.element_count());
   for (size_t i = 0; i < order.size(); ++i) order[i] = sources.GetInteger(i);

@@ -10,9 +10,10 @@
 
 namespace hlocheck {
 
-// Two values of the enclosure's form, whose arrays have these types: the ends of
-// each range, and its flags.
-inline constexpr ElementType kPlaneTypes[] = {ElementType::kC128, ElementType::kU8};
+// Two values of the enclosure's form, whose arrays have these types: the ends
+// of each range, and its flags.
+inline constexpr ElementType kPlaneTypes[] = {ElementType::kC128,
+                                              ElementType::kU8};
 using Planes = std::array<Literal, 2>;
 
 Planes PlanesOf(const Enclosure& value);

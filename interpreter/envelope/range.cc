@@ -94,20 +94,23 @@ Range Either(ElementType type, const Bounded& a, const Bounded& b) {
 }
 
 double MagnitudeOf(ElementType type, const Bounded& x) {
-  return std::hypot(x.center[0].real(), IsComplex(type) ? x.center[1].real() : 0);
+  return std::hypot(x.center[0].real(),
+                    IsComplex(type) ? x.center[1].real() : 0);
 }
 
 double RadiusOf(ElementType type, const Bounded& x) {
   if (x.range.may_nan || !std::isfinite(MagnitudeOf(type, x))) return kInfinity;
   if (IsComplex(type)) return x.range.hi;
-  return std::max(x.range.hi - x.center[0].real(), x.center[0].real() - x.range.lo);
+  return std::max(x.range.hi - x.center[0].real(),
+                  x.center[0].real() - x.range.lo);
 }
 
 Range Within(ElementType type, const Lane* center, double radius) {
   if (!std::isfinite(radius)) return Range::Everything(type);
   return Settle(type, center,
-                IsComplex(type) ? Range{0, radius}
-                                : Range{center->real() - radius, center->real() + radius});
+                IsComplex(type)
+                    ? Range{0, radius}
+                    : Range{center->real() - radius, center->real() + radius});
 }
 
 Range Flushed(ElementType type, const Policy& policy, const Bounded& x) {

@@ -33,7 +33,8 @@ Matrix operator*(const Matrix& a, const Matrix& b) {
 
 // a + factor * b
 Matrix Plus(Matrix a, double factor, const Matrix& b) {
-  for (size_t i = 0; i < a.values.size(); ++i) a.values[i] += factor * b.values[i];
+  for (size_t i = 0; i < a.values.size(); ++i)
+    a.values[i] += factor * b.values[i];
   return a;
 }
 
@@ -93,14 +94,17 @@ class TriangularBounds {
                    (in.policy.flushes_subnormals ? format_.MinNormal()
                                                  : format_.MinPositive())) {}
 
-  std::optional<Matrix> OfSolution(int64_t batch, const TriangularSystem& how) const {
+  std::optional<Matrix> OfSolution(int64_t batch,
+                                   const TriangularSystem& how) const {
     // As a system with the matrix on the left.
     const bool flips = how.transpose == how.left_side;
     const Sizes a(in_.operands[0], batch, in_.policy);
     const Sizes b(in_.operands[1], batch, in_.policy);
     auto triangle = [&](const Matrix& whole, double diagonal) {
-      return FlippedIf(flips, Triangle(whole, how.lower,
-                                       how.unit_diagonal ? std::optional(diagonal) : std::nullopt));
+      return FlippedIf(
+          flips,
+          Triangle(whole, how.lower,
+                   how.unit_diagonal ? std::optional(diagonal) : std::nullopt));
     };
     const Matrix matrix = triangle(a.size, 1);
     const Matrix off = Plus(triangle(a.radius, 0), roundings_, matrix);
@@ -114,9 +118,10 @@ class TriangularBounds {
         !IsInRange(matrix) || !IsInRange(most) || !IsInRange(matrix * most)) {
       return std::nullopt;
     }
-    return FlippedIf(!how.left_side,
-                     Plus(inverse * Plus(Plus(off * most, 1, right_off), underflow_),
-                          underflow_));
+    return FlippedIf(
+        !how.left_side,
+        Plus(inverse * Plus(Plus(off * most, 1, right_off), underflow_),
+             underflow_));
   }
 
   std::optional<Matrix> OfFactor(int64_t batch, const Enclosure& factors,
@@ -126,13 +131,16 @@ class TriangularBounds {
     };
     const Matrix factor = as_lower(Sizes(factors, batch, in_.policy).size);
     const Matrix inverse = FlippedIf(!lower, Inverse(batch));
-    const Matrix given = as_lower(Sizes(in_.operands[0], batch, in_.policy).radius);
+    const Matrix given =
+        as_lower(Sizes(in_.operands[0], batch, in_.policy).radius);
     const Matrix square = factor * Flipped(factor);
-    const Matrix off =
-        Plus(Plus(Plus(given, 1, Flipped(given)), roundings_, square), underflow_);
+    const Matrix off = Plus(
+        Plus(Plus(given, 1, Flipped(given)), roundings_, square), underflow_);
     const Matrix relative = inverse * off * Flipped(inverse);
-    if (!IsBelow(relative, kMostFeedback) || !IsInRange(square)) return std::nullopt;
-    return FlippedIf(!lower, Plus(factor * Triangle(relative, /*lower=*/true), underflow_));
+    if (!IsBelow(relative, kMostFeedback) || !IsInRange(square))
+      return std::nullopt;
+    return FlippedIf(
+        !lower, Plus(factor * Triangle(relative, /*lower=*/true), underflow_));
   }
 
  private:
@@ -153,8 +161,9 @@ class TriangularBounds {
 
   // A complex quotient squares its divisor.
   bool IsInRange(const Matrix& a) const {
-    return IsBelow(a, IsComplex(in_.center.type()) ? std::sqrt(format_.MaxFinite()) / 4
-                                                   : format_.MaxFinite() / 8);
+    return IsBelow(a, IsComplex(in_.center.type())
+                          ? std::sqrt(format_.MaxFinite()) / 4
+                          : format_.MaxFinite() / 8);
   }
 
   const OpToBound& in_;
@@ -176,8 +185,8 @@ Enclosure WithRadii(const Literal& center, Radii radii_of) {
     const std::optional<Matrix> radii = radii_of(batch);
     if (!radii) return Enclosure::Unbounded(center);
     for (int64_t i = 0; i < size; ++i) {
-      ranges.push_back(
-          Within(type, centers.at(batch * size + i).center, 2 * radii->values[i]));
+      ranges.push_back(Within(type, centers.at(batch * size + i).center,
+                              2 * radii->values[i]));
     }
   }
   return {center, std::move(ranges)};
@@ -185,12 +194,13 @@ Enclosure WithRadii(const Literal& center, Radii radii_of) {
 
 }  // namespace
 
-Enclosure BoundTriangularSolve(const OpToBound& in, const TriangularSystem& how) {
+Enclosure BoundTriangularSolve(const OpToBound& in,
+                               const TriangularSystem& how) {
   if (in.center.element_count() == 0) return Enclosure(in.center);
   const TriangularBounds bounds(in, in.operands[0].center(), how.lower,
                                 how.unit_diagonal);
-  return WithRadii(in.center,
-                   [&](int64_t batch) { return bounds.OfSolution(batch, how); });
+  return WithRadii(
+      in.center, [&](int64_t batch) { return bounds.OfSolution(batch, how); });
 }
 
 Enclosure BoundCholesky(const OpToBound& in, bool lower) {

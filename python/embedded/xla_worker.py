@@ -126,13 +126,6 @@ def run(request: Message) -> Message:
     return {"compile_ms": compile_ms, "run_ms": min(times)}
 
 
-def translate(request: Message) -> Message:
-    text = Path(request["module"]).read_text(errors="replace")
-    computation = _jax.mlir.mlir_module_to_xla_computation(text)
-    Path(request["output"]).write_bytes(computation.as_serialized_hlo_module_proto())
-    return {}
-
-
 def status_of(error: Exception) -> str:
     if BROKE.search(str(error)):
         return "error"
@@ -154,10 +147,9 @@ def main() -> None:
     for line in sys.stdin:
         request = json.loads(line)
         try:
-            reply(status="ok", **{"run": run, "translate": translate}[request["op"]](request))
+            reply(status="ok", **run(request))
         except Exception as error:  # XLA raises many kinds, and none must end the worker.
-            status = status_of(error) if request["op"] == "run" else "unsupported"
-            reply(status=status, message=str(error)[:2000])
+            reply(status=status_of(error), message=str(error)[:2000])
 
 
 if __name__ == "__main__":

@@ -1,9 +1,9 @@
-#include "check/stablehlo_import.h"
+#include "backends/xla/stablehlo_import.h"
 
 #include "absl/strings/str_cat.h"
 #include "backends/temporary_folder.h"
+#include "backends/xla/scripts.h"
 #include "backends/xla/worker.h"
-#include "check/stablehlo_script.h"
 #include "hlo/io/file.h"
 #include "hlo/status_macros.h"
 #include "nlohmann/json.hpp"

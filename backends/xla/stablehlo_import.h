@@ -1,7 +1,7 @@
 // Turns StableHLO into HLO, as XLA does it: through jaxlib, in another process.
 
-#ifndef CHECK_STABLEHLO_IMPORT_H_
-#define CHECK_STABLEHLO_IMPORT_H_
+#ifndef BACKENDS_XLA_STABLEHLO_IMPORT_H_
+#define BACKENDS_XLA_STABLEHLO_IMPORT_H_
 
 #include <functional>
 #include <span>
@@ -27,4 +27,4 @@ absl::StatusOr<std::string> ImportStableHlo(std::string_view code,
 
 }  // namespace hlocheck
 
-#endif  // CHECK_STABLEHLO_IMPORT_H_
+#endif  // BACKENDS_XLA_STABLEHLO_IMPORT_H_
