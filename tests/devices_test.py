@@ -34,7 +34,8 @@ def test_only_the_root_gets_a_collective_reduce(run):
 
 def test_a_dynamic_root_is_a_place_in_the_group(run, backend):
     entry = """k = s32[1] constant({1})
-        r = s32[2] collective-broadcast(x, k), replica_groups={{0,3},{2,1}}, has_dynamic_root=true"""
+        r = s32[2] collective-broadcast(x, k), replica_groups={{0,3},{2,1}},
+            has_dynamic_root=true"""
     if "cpu" in backend:
         assert "has_dynamic_root" in run(entry, status=4)
     else:

@@ -14,10 +14,11 @@ ROOT = Path.cwd()
 TOOLCHAIN = Path(sys.prefix).resolve()
 BARE = {"PATH": "/usr/bin:/bin", "JAX_PLATFORMS": "cpu"}
 BARE |= {name: it for name, it in os.environ.items() if name.endswith("SAN_OPTIONS")}
+STAGE = "while-loop-trip-count-annotator"
 USE = """
 import hlocheck, jax, numpy as np
-from model import overflows
-report = hlocheck.check(jax.jit(overflows), np.arange(16, dtype=np.int8))
+from model import doubled
+report = hlocheck.check(jax.jit(doubled), np.ones(4096, np.int32))
 print(hlocheck.__file__, report.verdict, report.culprit.stage)
 """
 
@@ -56,10 +57,10 @@ def test_the_wheel_catches_a_miscompile_from_python(packages, tmp_path):
 
     said = output_of(python, "-c", USE, cwd=tmp_path)
     assert said.startswith(str(venv))
-    assert said.endswith(" miscompile algsimp\n")
+    assert said.endswith(f" miscompile {STAGE}\n")
     # The environment is not activated, and the command still finds its JAX.
-    case = "hlocheck-cases/algsimp-miscompile-1"
-    assert "in algsimp" in output_of(venv / "bin/hlocheck", "replay", case, cwd=tmp_path, status=1)
+    case = f"hlocheck-cases/{STAGE}-miscompile-1"
+    assert STAGE in output_of(venv / "bin/hlocheck", "replay", case, cwd=tmp_path, status=1)
     assert "--scheduler" in output_of(venv / "bin/hlocheck-cluster", "--help", cwd=tmp_path)
     assert list(venv.rglob("hlocheck/py.typed"))
 

@@ -71,7 +71,8 @@ def test_the_partitioner_of_xla_answers_for_a_start_that_it_does_not_clamp(
     hlocheck, module, tmp_path
 ):
     path = module(f"""x = f32[8] parameter(0), {HALVES}
-        u = f32[1] parameter(1), sharding={{replicated}} i = s32[] parameter(2), sharding={{replicated}}
+        u = f32[1] parameter(1), sharding={{replicated}}
+        i = s32[] parameter(2), sharding={{replicated}}
         r = f32[8] dynamic-update-slice(x, u, i), {HALVES}""")
     flags = ["check", path, "--inputs", "in.npz", "--backend", "xla", "--json"]
     np.savez(tmp_path / "in.npz", np.zeros(8, "f4"), np.ones(1, "f4"), np.int32(5))

@@ -114,7 +114,8 @@ BOUNDED = {
     ),
     "triangular-solve": (
         """a = f32[8,8] parameter(0) b = f32[8,16] parameter(1)
-        r = f32[8,16] triangular-solve(a, b), left_side=true, lower=true, transpose_a=NO_TRANSPOSE""",
+        r = f32[8,16] triangular-solve(a, b), left_side=true, lower=true,
+            transpose_a=NO_TRANSPOSE""",
         [MATRIX, VECTOR.reshape(8, 16)],
         np.linalg.solve(MATRIX.astype("f8"), VECTOR.reshape(8, 16)),
         [],

@@ -121,3 +121,10 @@ def test_an_exported_function_that_is_sharded():
     x = np.arange(4, dtype=np.float32)
     f = jax.export.export(jax.jit(jnp.cumsum, in_shardings=rows))(x)
     assert hlocheck.evaluate(f, x).tolist() == [0, 1, 3, 6]
+
+
+def test_the_arrays_decide_the_symbolic_sizes_of_a_file(tmp_path):
+    spec = jax.ShapeDtypeStruct(jax.export.symbolic_shape("n, 2"), np.int32)
+    exported = jax.export.export(jax.jit(lambda x: x.sum(0)))(spec)
+    (tmp_path / "f.bin").write_bytes(exported.serialize())
+    assert hlocheck.evaluate(tmp_path / "f.bin", np.ones((5, 2), np.int32)).tolist() == [5, 5]

@@ -99,7 +99,8 @@ def test_each_opcode_is_in_the_op_table(hlocheck):
 SMALL = """HloModule m
 ENTRY e {
   x = f32[2,2]{1,0} parameter(0)
-  d = f32[2,2] dot(x, x), lhs_contracting_dims={1}, rhs_contracting_dims={0}, algorithm=dot_f32_f32_f32
+  d = f32[2,2] dot(x, x), lhs_contracting_dims={1}, rhs_contracting_dims={0},
+    algorithm=dot_f32_f32_f32
   ROOT c = pred[2,2] compare(x, d), direction=LT
 }"""
 LATER_FIELD = b"\xc0\x3e\x01"  # Number 1000.

@@ -143,7 +143,11 @@ def _signature(program: Program, options: Mapping[str, Any]) -> Json:
     flags = " ".join(map(str, options.get("flags") or ())).replace("=", " ").split()
     limits = ("--max-file-size", "--max-nesting", "--max-rank", "--max-memory")
     words = [f"{a}={b}" for a, b in zip(flags, flags[1:], strict=False) if a in limits]
-    return _run(["verify", program.path, *words], program.contents)[1]
+    with _scratch() as folder:
+        if program.arrays is not None:
+            _arrays.save_sizes(folder / "sizes.npz", program.arrays)
+            words += ["--inputs", str(folder / "sizes.npz")]
+        return _run(["verify", program.path, *words], program.contents)[1]
 
 
 def _inputs(program: Program, signature: Json, folder: Path) -> list[StrPath]:

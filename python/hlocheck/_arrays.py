@@ -1,6 +1,7 @@
 """NumPy's arrays, to and from those of the npz files. Shapes are as `verify --json` gives them."""
 
 import re
+import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -52,6 +53,15 @@ def save(path: Path, values: Sequence[Any], parameters: Shape) -> None:
         is_numpys = dtype.type.__module__ == "numpy"
         arrays.append(array if is_numpys else array.view(f"V{dtype.itemsize}"))
     np.savez(path, *arrays)
+
+
+def save_sizes(path: Path, values: Sequence[Any]) -> None:
+    """Only the arrays' headers, which are enough to decide a module's symbolic sizes."""
+    with zipfile.ZipFile(path, "w") as archive:
+        for i, value in enumerate(values):
+            header = {"descr": "|b1", "fortran_order": False, "shape": np.shape(value)}
+            with archive.open(f"arr_{i}.npy", "w") as member:
+                np.lib.format.write_array_header_1_0(member, header)
 
 
 def load(path: Path, result: Shape) -> list[NDArray[Any]]:
