@@ -1,6 +1,7 @@
 #include "interpreter/envelope/envelope.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <utility>
 
@@ -55,12 +56,16 @@ bool IsMostlyFar(const Literal& center, const Literal& observed) {
   return balance > 0;
 }
 
+bool IsOrdering(const Instruction& op) {
+  return FamilyOf(op.opcode) == OpFamily::kOrdering ||
+         op.Get(attr::kCustomCallTarget) == "TopK";
+}
+
 // For the result of an op on known operands.
 bool IsOpenChoice(const Instruction& op, const Enclosure& result) {
   if (result.pinned()) return false;
   const ElementType type = op.shape.Leaves()[0].type();
-  if (!IsFloat(ComponentType(type)) ||
-      FamilyOf(op.opcode) == OpFamily::kOrdering ||
+  if (!IsFloat(ComponentType(type)) || IsOrdering(op) ||
       op.opcode == Opcode::kSetDimensionSize)
     return true;
   if (FamilyOf(op.opcode) != OpFamily::kReduction) return false;
@@ -70,6 +75,18 @@ bool IsOpenChoice(const Instruction& op, const Enclosure& result) {
   for (int64_t i = 0; i < result.element_count(); ++i) {
     if (result.at(i).range.hi == kInfinity && result.at(i).range.may_nan)
       return true;
+  }
+  return false;
+}
+
+// Whether padding is multiplied or skipped decides between NaN and a number, if
+// a weight is not finite.
+bool MayMultiplyPadding(const Instruction& op,
+                        std::span<const Enclosure> operands) {
+  if (op.opcode != Opcode::kConvolution) return false;
+  const Literal weights = operands[1].center();
+  for (int64_t i = 0; i < weights.element_count(); ++i) {
+    if (!std::isfinite(std::abs(weights.GetComplex(i)))) return true;
   }
   return false;
 }
@@ -226,9 +243,10 @@ class Assessor {
         operands.size() == 1 && operands[0].is_sharp();
     if (are_known || only_moves) result.MarkSharp();
     const bool has_bounds =
-        family != OpFamily::kCollective && family != OpFamily::kCustom;
+        IsOrdering(op) ||
+        (family != OpFamily::kCollective && family != OpFamily::kCustom);
     assessment_.met_open_choice |=
-        op.opcode == Opcode::kRng ||
+        op.opcode == Opcode::kRng || MayMultiplyPadding(op, operands) ||
         (are_known && has_bounds && IsOpenChoice(op, result));
     return result;
   }

@@ -141,6 +141,20 @@ TEST(EnvelopeTest, PaddingMayBeMultiplied) {
   EXPECT_FALSE(Admits("hlo", entry, 1));
 }
 
+TEST(EnvelopeTest, MultiplyingPaddingIsNoMatterForStatistics) {
+  auto is_open = [](std::string_view weight) {
+    const Module module = Parse(absl::StrCat(
+        "x = f32[1,1,1] constant({{{1}}}) k = f32[1,1,1] constant({{{", weight,
+        R"(}}}) r = f32[1,1,1] convolution(x, k), window={size=1 pad=1_-1},
+            dim_labels=b0f_0io->b0f)"));
+    return Assess({module}, Literal(module.entry->root().shape), HloPolicy())
+        .value()
+        .met_open_choice;
+  };
+  EXPECT_TRUE(is_open("inf"));
+  EXPECT_FALSE(is_open("2"));
+}
+
 TEST(EnvelopeTest, AValueInAWideRangeIsUnchecked) {
   const Module module = Parse(Sum("1e8, 1, -1e8"));
   const Literal zero(ElementType::kF32, {});

@@ -125,8 +125,8 @@ Enclosure BoundOp(const OpToBound& in, const ScheduledOp& step,
       in.center.element_count() > in.operands[0].element_count()) {
     return Enclosure::Unbounded(in.center);
   }
-  const bool is_top_k = op.Get(attr::kCustomCallTarget) == "TopK";
-  return (HasNoFreedom(op) || is_top_k) &&
+  if (op.Get(attr::kCustomCallTarget) == "TopK") return BoundOrdering(in);
+  return HasNoFreedom(op) &&
                  std::ranges::all_of(in.operands, &Enclosure::pinned)
              ? Enclosure(in.center)
              : Enclosure::Unbounded(in.center);
