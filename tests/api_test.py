@@ -165,6 +165,15 @@ def test_a_function_is_fuzzed_as_a_pass():
     assert not hlocheck.check(MAXIMUM, hlo_pass=swapping(" minimum("))
 
 
+def test_a_campaign_with_suspects_has_not_passed():
+    def inverts(text):
+        return text.replace("fft_type=FFT", "fft_type=IFFT")
+
+    campaign = hlocheck.fuzz(inverts, ops=["fft"], types=["c64"], seed=1, programs=40)
+    assert (campaign.passed, campaign.findings) == (False, ())
+    assert "suspect" in repr(campaign)
+
+
 def test_a_pass_that_never_fires_has_not_passed():
     campaign = hlocheck.fuzz(lambda text: text, **FEW)
     assert (campaign.passed, campaign.findings, campaign.programs) == (False, (), 60)
