@@ -1,6 +1,7 @@
 #include "interpreter/envelope/envelope.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <optional>
 #include <set>
@@ -67,12 +68,16 @@ bool IsFloatConvert(const Computation& computation, const Instruction& op) {
          IsFloat(computation.operand(op, 0).shape.type());
 }
 
+bool IsOrdering(const Instruction& op) {
+  return FamilyOf(op.opcode) == OpFamily::kOrdering ||
+         op.Get(attr::kCustomCallTarget) == "TopK";
+}
+
 // For the result of an op on known operands.
 bool IsOpenChoice(const Instruction& op, const Enclosure& result) {
   if (result.pinned()) return false;
   const ElementType type = op.shape.Leaves()[0].type();
-  if (!IsFloat(ComponentType(type)) ||
-      FamilyOf(op.opcode) == OpFamily::kOrdering ||
+  if (!IsFloat(ComponentType(type)) || IsOrdering(op) ||
       op.opcode == Opcode::kSetDimensionSize)
     return true;
   if (FamilyOf(op.opcode) != OpFamily::kReduction) return false;
@@ -82,6 +87,18 @@ bool IsOpenChoice(const Instruction& op, const Enclosure& result) {
   for (int64_t i = 0; i < result.element_count(); ++i) {
     if (result.at(i).range.hi == kInfinity && result.at(i).range.may_nan)
       return true;
+  }
+  return false;
+}
+
+// Whether padding is multiplied or skipped decides between NaN and a number, if
+// a weight is not finite.
+bool MayMultiplyPadding(const Instruction& op,
+                        std::span<const Enclosure> operands) {
+  if (op.opcode != Opcode::kConvolution) return false;
+  const Literal weights = operands[1].center();
+  for (int64_t i = 0; i < weights.element_count(); ++i) {
+    if (!std::isfinite(std::abs(weights.GetComplex(i)))) return true;
   }
   return false;
 }
@@ -282,9 +299,10 @@ class Assessor {
     if (are_known || only_moves) result.MarkSharp();
     if (op.shape.is_dynamic() && result.is_unbounded())
       has_certain_sizes_ = false;
+    const bool has_bounds = IsOrdering(op) || family != OpFamily::kCustom;
     assessment_.met_open_choice |=
-        op.opcode == Opcode::kRng ||
-        (are_known && family != OpFamily::kCustom && IsOpenChoice(op, result));
+        op.opcode == Opcode::kRng || MayMultiplyPadding(op, in.operands) ||
+        (are_known && has_bounds && IsOpenChoice(op, result));
     return result;
   }
 

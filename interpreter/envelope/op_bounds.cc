@@ -37,8 +37,7 @@ Enclosure AnyOf(std::span<const Enclosure> data, const Literal& center) {
 bool HasNoFreedom(const Instruction& op) {
   return op.opcode == Opcode::kRngBitGenerator ||
          op.opcode == Opcode::kInfeed || op.opcode == Opcode::kRecv ||
-         op.opcode == Opcode::kSend ||
-         op.Get(attr::kCustomCallTarget) == "TopK" || IsHostCallback(op);
+         op.opcode == Opcode::kSend || IsHostCallback(op);
 }
 
 bool ChangesSizes(const Instruction& op) {
@@ -158,6 +157,7 @@ Enclosure BoundOp(const OpToBound& in, const ScheduledOp& step,
     return BoundCholesky(in, op.Get(attr::kLower));
   if (op.opcode == Opcode::kTriangularSolve)
     return BoundTriangularSolve(in, SystemOf(op));
+  if (op.Get(attr::kCustomCallTarget) == "TopK") return BoundOrdering(in);
   return HasNoFreedom(op) &&
                  std::ranges::all_of(in.operands, &Enclosure::pinned)
              ? Enclosure(in.center)
