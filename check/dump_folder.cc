@@ -106,8 +106,12 @@ std::optional<StageFile> TakeStep(std::string_view& name) {
   file.stage.next_pass = next.value_or("");
   file.stage.pass = next ? pass : pipeline;
   // A change at the start of a pipeline is one that no pass reported.
-  if (pass == "pipeline-start")
-    file.stage.pass = absl::StrCat("before-", pipeline);
+  if (pass == "pipeline-start") {
+    // The partitioner ends by running this pipeline on what it made.
+    file.stage.pass = pipeline == "spmd-cleanup"
+                          ? "spmd-partitioning"
+                          : absl::StrCat("before-", pipeline);
+  }
   return file;
 }
 

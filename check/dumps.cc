@@ -49,6 +49,21 @@ absl::StatusOr<Evaluated> Open(const DumpedStage& stage,
   return Evaluated{std::move(other)};
 }
 
+// The message of such an error begins with the loop that it is about.
+Judgement JudgementOfBadRun(const absl::Status& error, const Module& module) {
+  Judgement judgement = JudgementOfError(error, Verdict::kMiscompile);
+  for (const ComputationPtr& computation : module.Computations()) {
+    for (const Instruction& op : computation->instructions()) {
+      if (!judgement.reason.starts_with(absl::StrCat("while %", op.name, " ")))
+        continue;
+      judgement.instruction = op.name;
+      judgement.opcode = NameOf(op.opcode);
+      judgement.source = module.SourceOf(op);
+    }
+  }
+  return judgement;
+}
+
 bool IsTiled(const Shape& shape) {
   return std::ranges::any_of(shape.Leaves(), [](const Shape& array) {
     return array.layout() && absl::StrContains(array.layout()->details, "T(");
@@ -116,9 +131,9 @@ bool JudgeStages(std::span<const DumpedStage> stages, const Policy& policy,
     reached = judged.ok();
     if (judged.ok() || absl::IsFailedPrecondition(judged.status())) {
       stage.instructions = next->program.module.InstructionCount();
-      stage.pass =
-          judged.ok() ? *judged
-                      : JudgementOfError(judged.status(), Verdict::kMiscompile);
+      stage.pass = judged.ok() ? *judged
+                               : JudgementOfBadRun(judged.status(),
+                                                   next->program.module);
     } else {
       stage.skipped = judged.status().message();
     }

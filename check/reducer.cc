@@ -25,6 +25,14 @@ size_t Fingerprint(const Program& program) {
   return std::hash<std::string>()(bytes);
 }
 
+// A compiler may undo or ignore what one of its passes got wrong, and then a
+// script that runs the case would show nothing.
+bool ShowsInTheResult(const Finding& finding) {
+  const Failure& failure = finding.failure();
+  return failure.is_in_backend && failure.observed &&
+         !SameResult(finding.report.expected, *failure.observed);
+}
+
 Finding ReducePair(const Finding& whole, const CheckOptions& options) {
   std::optional<Finding> found;
   OfferSmallerPairs(whole.program, *whole.failure().pipeline.after,
@@ -119,8 +127,10 @@ Finding Reduce(Finding finding, const ReduceOptions& options) {
     if (latest) finding = *std::exchange(latest, std::nullopt);
     return true;
   };
+  const bool must_show = ShowsInTheResult(finding);
   ReduceWhile(finding.program, budgeted, [&](const Program& candidate) {
     latest = FailsAlike(candidate, finding.failure(), options.check);
+    if (latest && must_show && !ShowsInTheResult(*latest)) latest.reset();
     return latest.has_value();
   });
   return WithFewestPasses(std::move(finding), options.check);

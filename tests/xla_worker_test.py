@@ -54,7 +54,7 @@ exec(script)""")
 @pytest.mark.parametrize("devices", [[], ["--devices", 2]])
 def test_the_script_of_a_case_reproduces_it(hlocheck, module, tmp_path, monkeypatch, devices):
     monkeypatch.setenv("HLOCHECK_PYTHON", sys.executable)
-    path = module("""x = u32[2] parameter(0) c = u32[2] constant({0, 0})
+    path = module("""x = u32[2] parameter(0) c = u32[2] constant({1, 2})
         i = u64[] constant(18446744073709551615) u = u32[1] constant({7})
         d = u32[2] dynamic-update-slice(c, u, i) r = add(d, x)""")
     flags = ["--backend", "xla", "--json", "--no-reduce", *devices]
