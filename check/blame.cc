@@ -85,6 +85,18 @@ absl::StatusOr<Finding> Walk(const Dump& dump, Program program,
                   .reason = absl::StrCat("the stage after ", stage.name,
                                          " was skipped: ", stage.skipped)};
   }
+  if (!report.failure &&
+      (!dump.is_complete || dump.stages[0].pass != kImport)) {
+    const std::string reason =
+        absl::StrCat("the dump has no ", dump.is_complete ? "before" : "after",
+                     "_optimizations file, so some passes are not in it");
+    report.Add({.name = "missing",
+                .skipped = reason,
+                .pass = Judgement{.verdict = Verdict::kInconclusive,
+                                  .unchecked = 1,
+                                  .reason = reason}},
+               options);
+  }
   return Finding{std::move(current.program), std::move(report)};
 }
 

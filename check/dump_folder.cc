@@ -263,7 +263,12 @@ class Sorter {
       }
       const bool goes_on = last != nullptr && last->owner == file.owner;
       if (goes_on && last->step == file.step) {
-        if (file.step != kLast && file.label != last->label) {
+        // One compiler may leave its last stage with and without its name.
+        const bool is_twin =
+            file.step == kLast &&
+            (named == Platform::kUnknown ||
+             PlatformNamedIn(last->label) == Platform::kUnknown);
+        if (!is_twin && file.label != last->label) {
           dump.conflict = absl::StrCat(
               fs::path(last->stage.path).filename().string(), " and ",
               fs::path(file.stage.path).filename().string());

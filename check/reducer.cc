@@ -33,6 +33,18 @@ bool ShowsInTheResult(const Finding& finding) {
          !SameResult(finding.report.expected, *failure.observed);
 }
 
+// XLA's verifier lets it by, but its passes then take the size to be static.
+bool HidesADynamicSize(const Module& module) {
+  for (const ComputationPtr& computation : module.Computations()) {
+    for (const Instruction& op : computation->instructions()) {
+      if (op.opcode == Opcode::kSetDimensionSize &&
+          !op.shape.is_dynamic_dim(op.Get(attr::kDimensions)[0]))
+        return true;
+    }
+  }
+  return false;
+}
+
 Finding ReducePair(const Finding& whole, const CheckOptions& options) {
   std::optional<Finding> found;
   OfferSmallerPairs(whole.program, *whole.failure().pipeline.after,
@@ -90,7 +102,8 @@ Program ReduceWhile(Program program, const ReduceOptions& options,
   bool stopped = false;
   auto offer = [&](Program candidate) {
     if (stopped) return true;
-    if (!Verify(candidate.module).ok() || !CheckArguments(candidate).ok() ||
+    if (!Verify(candidate.module).ok() || HidesADynamicSize(candidate.module) ||
+        !CheckArguments(candidate).ok() ||
         !tried.insert(Fingerprint(candidate)).second) {
       return false;
     }

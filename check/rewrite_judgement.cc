@@ -230,7 +230,7 @@ absl::StatusOr<Judgement> JudgeRewrite(const Evaluated& before,
   ASSIGN_OR_RETURN(Judgement judgement,
                    is_cut ? JudgeTiles(before, after, terms, limits)
                           : JudgeResult(before, after, terms, limits));
-  if (!is_cut && !IsFailure(judgement.verdict)) {
+  if (!IsFailure(judgement.verdict)) {
     if (std::optional<Judgement> refuted =
             RefuteByOtherChoices(before, after, terms.policy, limits)) {
       return *std::move(refuted);

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "absl/strings/str_cat.h"
+#include "hlo/annotations/meaning.h"
 #include "hlo/calls/host_callbacks.h"
 #include "interpreter/devices/tiling.h"
 #include "interpreter/dynamic_shapes.h"
@@ -25,7 +26,8 @@ Results LargestK(const Instruction& op, Operands in) {
       results[0].dims().back() > in[0].dims().back()) {
     return std::nullopt;
   }
-  return TakeTopK(in[0], results[0].dims().back(), /*largest=*/true);
+  return TakeTopK(in[0], results[0].dims().back(), /*largest=*/true,
+                  OrderOfTopK(op));
 }
 
 Results PadToStatic(const Instruction& op, Operands in) {

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "hlo/annotations/meaning.h"
 #include "hlo/indexing.h"
 #include "hlo/status_macros.h"
 #include "interpreter/dynamic_shapes.h"
@@ -58,20 +59,47 @@ absl::Status DoubleInitialValues(Evaluator& evaluator,
   return absl::OkStatus();
 }
 
+Literal Reversed(Literal x, const Dims& dimensions) {
+  Instruction reverse{.opcode = Opcode::kReverse, .shape = x.shape()};
+  reverse.attributes.Set(attr::kDimensions, dimensions);
+  return Move(reverse, {&x, 1});
+}
+
+absl::StatusOr<Literal> TopKFromTheEnd(Evaluator& evaluator,
+                                       const Computation& computation,
+                                       const Instruction& op,
+                                       const Literal& x) {
+  Literal reversed = Reversed(x, {std::ssize(x.dims()) - 1});
+  ASSIGN_OR_RETURN(Literal result,
+                   evaluator.Apply(computation, op, {&reversed, 1}));
+  Literal& positions = result.mutable_elements()[1];
+  for (int64_t i = 0; i < positions.element_count(); ++i)
+    positions.SetBits(i, x.dims().back() - 1 - positions.GetInteger(i));
+  return result;
+}
+
+// Any other combiner of a window may rely on its order, as XLA's own do.
+bool HasPlainCombiner(Evaluator& evaluator, const Instruction& op) {
+  const std::optional<ScalarProgram>& program =
+      evaluator.Prepared(*op.called[0]).program();
+  return program && program->results.size() == 1 && program->CombiningOp(0);
+}
+
 absl::StatusOr<Literal> ApplyOtherwise(Evaluator& evaluator,
                                        const Computation& computation,
                                        const Instruction& op,
                                        std::span<Literal> operands) {
   using enum Opcode;
   if (op.opcode == kSort && !op.Get(attr::kIsStable)) {
-    for (Literal& operand : operands) {
-      Instruction reverse{.opcode = kReverse, .shape = operand.shape()};
-      reverse.attributes.Set(attr::kDimensions, op.Get(attr::kDimensions));
-      operand = Move(reverse, {&operand, 1});
-    }
+    for (Literal& operand : operands)
+      operand = Reversed(operand, op.Get(attr::kDimensions));
   }
-  if ((op.opcode != kReduce && op.opcode != kScatter) ||
-      NeedsNarrowing(computation, op, operands)) {
+  if (op.opcode == kTopK && !IsStableTopK(op))
+    return TopKFromTheEnd(evaluator, computation, op, operands[0]);
+  const bool folds =
+      op.opcode == kReduce || op.opcode == kScatter ||
+      (op.opcode == kReduceWindow && HasPlainCombiner(evaluator, op));
+  if (!folds || NeedsNarrowing(computation, op, operands)) {
     return evaluator.Apply(computation, op, operands);
   }
   const size_t half = operands.size() / 2;

@@ -1,9 +1,9 @@
 // The reference as another backend might run it. Where HLO leaves a discrete
 // choice, this makes a legal one that the reference does not:
 //
-// - an unstable sort reverses its ties;
+// - an unstable sort or topk reverses its ties;
 // - a reduce takes its initial value twice, and then its elements from the last
-//   to the first, rounding after each;
+//   to the first, rounding after each, as does a plain reduce-window;
 // - a scatter takes its updates likewise, and only one for each place if its
 //   indices break what it promises of them.
 

@@ -1,6 +1,7 @@
 #include "interpreter/sort.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "interpreter/elementwise.h"
@@ -144,7 +145,8 @@ std::vector<Literal> SortArrays(std::span<const Literal> operands,
   return results;
 }
 
-std::vector<Literal> TakeTopK(const Literal& x, int64_t k, bool largest) {
+std::vector<Literal> TakeTopK(const Literal& x, int64_t k, bool largest,
+                              Order order) {
   const int64_t size = x.dims().back();
   Dims dims = x.dims();
   dims.back() = k;
@@ -155,6 +157,9 @@ std::vector<Literal> TakeTopK(const Literal& x, int64_t k, bool largest) {
   for (int64_t r = 0; r * k < std::ssize(sources); ++r) {
     LoadLanes(x, r * size, size, row.data());
     for (int64_t i = 0; i < size; ++i) {
+      if (IsFloat(x.type()) && order != Order::kTotal)
+        row[i] = Lane::Of(std::isnan(row[i].real()) ? std::nan("")
+                                                    : row[i].real() + 0.0);
       const int64_t key = IsFloat(x.type())    ? TotalOrderKey(row[i])
                           : IsSigned(x.type()) ? row[i].integer()
                                                : row[i].integer() ^ INT64_MIN;

@@ -27,8 +27,10 @@ Dims SortOrder(std::span<const Literal> operands, int64_t dimension,
 std::vector<Literal> SortArrays(std::span<const Literal> operands,
                                 int64_t dimension, ScalarFunction& less);
 
-// Floats go by the total order. Gives the values and their positions.
-std::vector<Literal> TakeTopK(const Literal& x, int64_t k, bool largest);
+// The partial order of floats is taken as the weak one. Gives the values and
+// their positions.
+std::vector<Literal> TakeTopK(const Literal& x, int64_t k, bool largest,
+                              Order order = Order::kTotal);
 
 }  // namespace hlocheck
 

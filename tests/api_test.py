@@ -171,10 +171,12 @@ def test_a_function_is_fuzzed_as_a_pass():
 
 
 def test_a_campaign_with_suspects_has_not_passed():
-    def inverts(text):
-        return text.replace("fft_type=FFT", "fft_type=IFFT")
+    def raises_epsilon(text):
+        return text.replace("epsilon=", "epsilon=1")
 
-    campaign = hlocheck.fuzz(inverts, ops=["fft"], types=["c64"], seed=1, programs=40)
+    campaign = hlocheck.fuzz(
+        raises_epsilon, ops=["batch-norm-inference"], types=["f32"], seed=1, programs=40
+    )
     assert (campaign.passed, campaign.findings) == (False, ())
     assert "suspect" in repr(campaign)
 

@@ -60,3 +60,36 @@ def test_the_inferred_dimension_takes_up_a_dynamic_size(hlocheck, module, tmp_pa
     hlocheck("run", path, "--output", "out.npz")
     assert np.load(tmp_path / "out.npz")["arr_0"].shape == dims
     hlocheck("check", path, "--backend", "cpu")
+
+
+def top_k(config):
+    return f"""x = f32[3] constant({{-0, 0, -1}})
+        t = (f32[2], s32[2]) custom-call(x), custom_call_target="TopK", backend_config={config}
+        r = get-tuple-element(t), index=1"""
+
+
+@pytest.mark.parametrize("order, indices", [("TOTAL", "{1, 0}"), ("PARTIAL", "{0, 1}")])
+def test_the_order_of_a_top_k_decides_between_zeros(hlocheck, module, order, indices):
+    assert indices in hlocheck("run", module(top_k(f'{{order = "{order}"}}'))).stdout
+
+
+@pytest.mark.parametrize("config", ['{order = "NEW"}', "{smallest = true}"])
+def test_an_unknown_option_of_a_top_k_is_refused(hlocheck, module, config):
+    hlocheck("run", module(top_k(config)), status=4)
+
+
+@pytest.mark.parametrize(
+    "layout, config, status",
+    [
+        ("0,1", "{uplo = 76 : ui8}", 0),
+        ("1,0", "{uplo = 76 : ui8}", 4),
+        ("0,1", "{uplo = 76 : ui8, scale = 2.0 : f32}", 4),
+        ("0,1", r'"{\"uplo\":76}"', 4),
+    ],
+)
+def test_lapack_takes_only_known_layouts_and_options(hlocheck, module, layout, config, status):
+    matrix = f"f32[2,2]{{{layout}}}"
+    path = module(f"""a = f32[2,2] parameter(0)
+        r = ({matrix}, s32[]) custom-call(a), custom_call_target="lapack_spotrf_ffi",
+            operand_layout_constraints={{{matrix}}}, backend_config={config}""")
+    hlocheck("run", path, status=status)

@@ -79,22 +79,22 @@ def test_a_pass_that_never_fired_has_shown_nothing(hlocheck, module):
     assert "never fired" in hlocheck("check", path, "--pass-command", "cat", status=3).stdout
 
 
-INVERTS_FFTS = ["--pass-command", "sed 's/fft_type=FFT/fft_type=IFFT/'"]
-INVERTS_FFTS += ["--ops", "fft", "--types", "c64", "--programs", 40]
+RAISES_EPSILON = ["--pass-command", "sed 's/epsilon=/epsilon=1/'"]
+RAISES_EPSILON += ["--ops", "batch-norm-inference", "--types", "f32", "--programs", 40]
 
 
 def test_a_suspect_is_no_pass_and_can_be_checked_again(hlocheck, tmp_path):
     files = ["--junit", "report.xml", "--html", "report.html"]
-    result = hlocheck(*PASSES_ALONE, *INVERTS_FFTS, *files, "--json", status=3)
+    result = hlocheck(*PASSES_ALONE, *RAISES_EPSILON, *files, "--json", status=3)
     assert result["suspects"] and not result["findings"]
     assert 'errors="1"' in (tmp_path / "report.xml").read_text()
     assert "suspect, with a result" in (tmp_path / "report.html").read_text()
-    assert "suspect" in hlocheck("fuzz", "--resume", *INVERTS_FFTS[:2], status=3).stderr
+    assert "suspect" in hlocheck("fuzz", "--resume", *RAISES_EPSILON[:2], status=3).stderr
 
     again = result["doubt"].partition("as a case: hlocheck ")[2].splitlines()[0]
     assert hlocheck(*shlex.split(again), "--json", status=3)["suspects"] == result["suspects"][:1]
     (case,) = (tmp_path / "hlocheck-cases").glob("*/case.json")
-    replayed = hlocheck("replay", case.parent, *INVERTS_FFTS[:2], "--json", status=3)
+    replayed = hlocheck("replay", case.parent, *RAISES_EPSILON[:2], "--json", status=3)
     assert replayed["verdict"] == "suspect"
 
 

@@ -307,8 +307,9 @@ TEST(FastPathTest, SortingByKeysGivesWhatComparingDoes) {
           Builder b(in[0].builder(), "less");
           const Ops p = {b.Parameter(Shape(type)), b.Parameter(Shape(type)),
                          b.Parameter(Shape(kS32)), b.Parameter(Shape(kS32))};
-          const Op less = Compare(
-              p[0], p[1], variant < 4 ? Direction::kLt : Direction::kGt, total);
+          const Op less =
+              Compare(p[0], p[1], variant < 4 ? Direction::kLt : Direction::kGt,
+                      total ? Order::kTotal : Order::kPartial);
           return Sort({in[0], Iota(in[0].builder(), shape.WithType(kS32), 1)},
                       b.BuildForParent(disguised ? ~~less : less), 1, true);
         });

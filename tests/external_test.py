@@ -191,3 +191,22 @@ def test_the_bugs_in_passes_are_blamed_in_the_versions_that_have_them(hlocheck):
 def test_a_replaced_index_that_is_clamped_anyway_is_not_blamed(hlocheck):
     case = Path.cwd() / "golden/xla_bugs/dynamic_slice_of_dynamic_slice"
     assert hlocheck("replay", case, "--json", status=1)["culprit"]["opcode"] == "dynamic-slice"
+
+
+@pytest.mark.parametrize("lost", ["*before_optimizations.txt", "*after_optimizations.txt"])
+def test_blame_does_not_pass_a_part_of_a_dump(hlocheck, tmp_path, lost):
+    write_dump(tmp_path / "dump", "module_0000.m", [XY + "r = add(x, y)"] * 4)
+    next((tmp_path / "dump").glob(lost)).unlink()
+    assert "some passes are not in it" in hlocheck("blame", "dump", "--json", status=3)["reason"]
+
+
+def test_blame_does_not_choose_between_two_last_stages(hlocheck, tmp_path):
+    write_dump(tmp_path / "dump", "module_0000.m", [XY + "r = add(x, y)"] * 4)
+    (tmp_path / "dump/module_0000.m.sm_9.0_gpu_after_optimizations.txt").write_text("")
+    assert "several runs" in hlocheck("blame", "dump", status=2).stderr
+
+
+def test_an_attribute_that_lost_its_comma_is_not_left_out(hlocheck, tmp_path):
+    line = "pred[2] compare(f32[2] a, f32[2] b), direction=LT\n order=TOTAL\n"
+    (tmp_path / "m.txt").write_text(line)
+    hlocheck("verify", "m.txt", status=2)

@@ -106,9 +106,10 @@ def test_an_interrupted_reduction_keeps_its_best(hlocheck, tmp_path):
 
 
 def test_one_wrong_output_does_not_hide_among_right_ones(hlocheck, module, tmp_path):
-    entry = """x = f32[4000] parameter(0) z = c64[8] parameter(1)
-        f = c64[8] fft(z), fft_type=FFT, fft_length={8} r = tuple(x, f)"""
-    other = module(entry.replace("=FFT", "=IFFT")).rename(tmp_path / "after.hlo")
+    entry = """x = f32[4000] parameter(0) z = f32[8] parameter(1) v = multiply(z, z)
+        n = f32[8] batch-norm-inference(z, z, z, v, v), epsilon=0.5, feature_index=0
+        r = tuple(x, n)"""
+    other = module(entry.replace("epsilon=", "epsilon=1")).rename(tmp_path / "after.hlo")
     assert (
         hlocheck("check", module(entry), "--after", other, "--json", status=3)["verdict"]
         == "suspect"

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 SUM = "sum { a = f32[] parameter(0) b = f32[] parameter(1) c = add(a, b) }"
+LESS = """less { a = s32[] parameter(0) b = s32[] parameter(1) i = s32[] parameter(2)
+    j = s32[] parameter(3) c = compare(a, b), direction=LT }"""
 HALVES = "sharding={devices=[2]<=[2]}"
 ALL_REDUCE = "channel_id=1, replica_groups={{0,1}}, use_global_device_ids=true, to_apply=sum"
 TOTAL = f"""x = f32[6] parameter(0), {HALVES} zero = f32[] constant(0)
@@ -26,7 +28,7 @@ def python_with_jax(monkeypatch):
 def check(hlocheck, tmp_path):
     def pair(before, after, status=0):
         for name, entry in ("before.hlo", before), ("after.hlo", after):
-            text = f"HloModule m, num_partitions=2\n{SUM}\nENTRY e {{ {entry} }}"
+            text = f"HloModule m, num_partitions=2\n{SUM}\n{LESS}\nENTRY e {{ {entry} }}"
             (tmp_path / name).write_text(text)
         flags = ["--after", "after.hlo"] + ["--json"] * (status != 2)
         return hlocheck("check", "before.hlo", *flags, status=status)
@@ -60,6 +62,20 @@ def test_the_order_of_the_devices_counts(check):
 def test_a_last_tile_may_be_short(check):
     halves = "devices=[2]<=[2]"
     check(NEGATE.format(5, halves, halves), "x = f32[3] parameter(0) r = negate(x)")
+
+
+def test_the_padding_of_a_last_tile_is_not_zero(check):
+    unmasked = OWN_TOTAL + f"r = f32[] all-reduce(own), {ALL_REDUCE}"
+    check(TOTAL.replace("f32[6]", "f32[5]"), unmasked, status=1)
+
+
+def test_the_partitioner_may_not_open_a_choice(check):
+    start = "x = s32[{0},40] parameter(0), {1} i = s32[{0},40] iota(), iota_dimension=1\n"
+    sort = "s = sort(x, i), dimensions={{1}}, to_apply=less{} r = get-tuple-element(s), index=1, {}"
+    rows = "sharding={devices=[2,1]<=[2]}"
+    stable = sort.format(", is_stable=true", rows)
+    check(start.format(2, rows) + stable, start.format(1, rows) + stable)
+    check(start.format(2, rows) + stable, start.format(1, rows) + sort.format("", rows), status=1)
 
 
 def test_an_array_that_is_no_tile_is_bad_input(check):

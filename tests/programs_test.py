@@ -1,6 +1,7 @@
 """Everyday JAX programs get through `check`, `evaluate`, and `blame` of their text dumps."""
 
 import importlib
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -21,17 +22,13 @@ PROGRAMS = importlib.import_module("programs").PROGRAMS
 
 # The steps that a program does not get through, and why. Nothing excuses a failing verdict.
 PYTHON = {"open": "only Python knows the callback's result"}
-PARTITIONED = {"blame": "the stages after partitioning are not judged"}
 SIGNS = dict.fromkeys(["check", "evaluate"], "the signs of the vectors are open")
 WIDE = {"unchecked": "it passes, but the bounds are wide for over 5% of the elements"}
 KNOWN = {
     "pure_callback": PYTHON,
     "host_lookup": PYTHON,
-    "shard_map_ring": PARTITIONED,
-    "sharded_jit": PARTITIONED,
-    "pmap_mean_gradient": PARTITIONED,
-    "tensor_parallel_matmul": PARTITIONED,
     "svd": SIGNS,
+    "eig_vectors": SIGNS,
     "cumulative": WIDE,
     "matrix_exponential": WIDE,
     "complex_transfer_function": WIDE,
@@ -83,7 +80,8 @@ def faults(fn, args, folder):
     assert done.returncode in (0, 3, 4), done.stdout + done.stderr
     if done.returncode or "skipped" in done.stdout:
         # The input at least must have been understood.
-        yield "blame" if " 0 instructions" not in done.stdout else "open", done.stdout + done.stderr
+        is_open = re.search(r"^input +skipped", done.stdout, re.MULTILINE)
+        yield "open" if is_open else "blame", done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("name", PROGRAMS)

@@ -24,9 +24,17 @@ WIDE_TOTAL = """w = f32[2048] convert(y) zero = f32[] constant(0)
 NARROW_TOTAL = (
     "zero = bf16[] constant(0) r = bf16[] reduce(y, zero), dimensions={0}, to_apply=narrow_sum"
 )
+TOP_K = "x = s32[40] parameter(0) r = (s32[9], s32[9]) topk(x), k=9, largest=true"
+WINDOW = """ zero = {0}[] constant(0)
+    s = {0}[1] reduce-window({1}, zero), window={{size=2048}}, to_apply={2} r = bf16[1] convert(s)"""
 # Each is a module, and one that leaves more open.
 LOOSENINGS = {
     "ties": (SORT + ", is_stable=true", SORT),
+    "its ties": (TOP_K, TOP_K + ", is_stable=false"),
+    "may round at each step": (
+        NARROW + "w = f32[2048] convert(y)" + WINDOW.format("f32", "w", "sum"),
+        NARROW + WINDOW.format("bf16", "y", "narrow_sum"),
+    ),
     "unique indices": (SCATTER, SCATTER + ", unique_indices=true"),
     "sorted indices": (SCATTER, SCATTER + ", indices_are_sorted=true"),
     "initial value": (TOTAL.format("zero", "b"), TOTAL.format("b", "zero")),
@@ -166,3 +174,12 @@ def test_a_wrong_dynamic_size_is_a_miscompile(hlocheck, module, tmp_path):
         "check", path, "--inputs", "in.npz", "--actual", "out.npz", "--json", status=1
     )
     assert "wrong dynamic size" in report["culprit"]["reason"]
+
+
+def test_a_complex_quotient_by_infinity_is_not_suspect(hlocheck, module, tmp_path):
+    path = module("""x = c64[4] parameter(0) y = c64[4] parameter(1) q = divide(x, y)
+        r = multiply(q, x)""")
+    np.savez(tmp_path / "in.npz", np.ones(4, "c8"), np.full(4, -np.inf, "c8"))
+    np.savez(tmp_path / "out.npz", np.full(4, np.nan, "c8"))
+    flags = ["--inputs", "in.npz", "--actual", "out.npz", "--json"]
+    assert hlocheck("check", path, *flags, status=3)["verdict"] == "inconclusive"

@@ -85,7 +85,7 @@ def test_each_field_and_enum_value_is_read_or_known_to_be_harmless():
 def test_each_opcode_is_in_the_op_table(hlocheck):
     def is_xlas(name):
         with pytest.raises(_jax.JaxRuntimeError) as error:
-            _hlo.hlo_module_from_text(f"ENTRY e {{ x = f32[] {name}(")
+            _hlo.hlo_module_from_text(f"ENTRY e {{ x = () {name}(")
         return "Unknown opcode" not in str(error.value)
 
     ours = [op["name"] for op in hlocheck("list", "ops", "--json")["ops"]]

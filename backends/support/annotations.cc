@@ -44,6 +44,10 @@ absl::Status CheckAnnotationsAreHonoured(const Module& module) {
     for (const Instruction& op : computation->instructions()) {
       if (std::string form = UnhonouredForm(*computation, op); !form.empty())
         return absl::UnimplementedError(form);
+      if (op.Get(attr::kCustomCallTarget) == "TopK" &&
+          OrderOfTopK(op) != Order::kTotal)
+        return absl::UnimplementedError(
+            "TopK in another order than the total one");
       if (!MeetsTolerance(op)) {
         return absl::UnimplementedError(absl::StrCat(
             NameOf(op.opcode), " with so tight a result_accuracy"));

@@ -1,5 +1,6 @@
 #include "check/judges/freedoms.h"
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <utility>
@@ -7,6 +8,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "check/rewrite_judgement.h"
+#include "check/stages/partitioning.h"
+#include "hlo/annotations/meaning.h"
 #include "interpreter/other_choices.h"
 #include "interpreter/scalar_function.h"
 
@@ -29,16 +32,25 @@ std::string FormOf(const Computation& computation) {
   return form;
 }
 
+bool IsNarrowSum(const Instruction& op) {
+  const std::optional<ScalarProgram> program =
+      ScalarProgram::From(*op.called[0]);
+  if (!program || program->results.size() != 1) return false;
+  const ElementType type = program->types[program->results[0]];
+  return IsFloat(type) && BitWidth(type) < 32 &&
+         (program->CombiningOp(0) == kAdd ||
+          program->CombiningOp(0) == kMultiply);
+}
+
 // Whether the op leaves nothing open but the last bits of an f32 or f64 sum.
 bool IsOrdinaryFold(const Computation& computation, const Instruction& op) {
   const std::optional<ScalarProgram> program =
       ScalarProgram::From(*op.called[0]);
   if (!program || program->results.size() != 1) return false;
   const std::optional<Opcode> combining = program->CombiningOp(0);
-  const ElementType type = program->types[program->results[0]];
   if (combining != kAdd && combining != kMultiply)
     return combining && combining != kXor;
-  if (IsFloat(type) && BitWidth(type) < 32) return false;
+  if (IsNarrowSum(op)) return false;
   if (op.opcode == kScatter) return true;
   const std::optional<Literal>& initial = computation.operand(op, 1).literal;
   return initial && initial->GetComplex(0) == (combining == kAdd ? 0.0 : 1.0);
@@ -46,8 +58,12 @@ bool IsOrdinaryFold(const Computation& computation, const Instruction& op) {
 
 // What a backend may choose, or null if nothing.
 const char* ChoiceIn(const Computation& computation, const Instruction& op) {
-  if (op.opcode == kSort)
-    return op.Get(attr::kIsStable) ? nullptr : "may put its ties in any order";
+  if ((op.opcode == kSort && !op.Get(attr::kIsStable)) ||
+      (op.opcode == kTopK && !IsStableTopK(op))) {
+    return "may put its ties in any order";
+  }
+  if (op.opcode == kReduceWindow && IsNarrowSum(op))
+    return "may round at each step";
   if (op.opcode != kScatter && op.opcode != kReduce) return nullptr;
   if (op.Get(attr::kUniqueIndices))
     return "may lose updates, since it promises unique indices";
@@ -72,9 +88,9 @@ std::map<std::string, std::vector<Opening>> OpeningsIn(const Module& module) {
     for (const Instruction& op : computation->instructions()) {
       const char* choice = ChoiceIn(*computation, op);
       if (choice == nullptr) continue;
-      std::string form =
-          absl::StrCat(choice, op.Get(attr::kIndicesAreSorted),
-                       op.shape.ToString(), FormOf(*op.called[0]));
+      std::string form = absl::StrCat(
+          choice, op.Get(attr::kIndicesAreSorted), op.shape.ToString(),
+          op.called.empty() ? "" : FormOf(*op.called[0]));
       for (InstructionId id : op.operands) {
         const std::optional<Literal>& value = computation->at(id).literal;
         if (value && value->is_array() && value->element_count() == 1)
@@ -86,9 +102,18 @@ std::map<std::string, std::vector<Opening>> OpeningsIn(const Module& module) {
   return openings;
 }
 
+int64_t TopKsIn(const Module& module) {
+  int64_t count = 0;
+  for (const ComputationPtr& computation : module.Computations())
+    count += std::ranges::count(computation->instructions(), kTopK,
+                                &Instruction::opcode);
+  return count;
+}
+
 std::optional<Opening> NewOpening(const Module& before, const Module& after) {
   const auto now = OpeningsIn(after);
-  if (now.empty()) return std::nullopt;
+  // A proto does not say whether a topk is unstable, and its expansion may.
+  if (now.empty() || TopKsIn(after) < TopKsIn(before)) return std::nullopt;
   auto was = OpeningsIn(before);
   for (const auto& [form, openings] : now) {
     if (openings.size() > was[form].size()) return openings.back();
@@ -106,9 +131,15 @@ std::optional<Judgement> RefuteByOtherChoices(const Evaluated& before,
   const std::optional<Opening> opening =
       NewOpening(before.program.module, after.program.module);
   if (!opening || !allowed.reorders_combiners) return std::nullopt;
+  auto as_before = [&](const Evaluated& stage, const Literal& result) {
+    return NestedLike(before.program.module.entry->root().shape,
+                      stage.partitioning == before.partitioning
+                          ? result
+                          : stage.partitioning->JoinResult(result)[0]);
+  };
   auto other_result = [&](const Evaluated& stage) {
-    return NestedLike(
-        before.program.module.entry->root().shape,
+    return as_before(
+        stage,
         EvaluateWithOtherChoices(stage.program, limits).value_or(stage.result));
   };
   auto is_illegal = [&](const Literal& result) {
@@ -118,9 +149,8 @@ std::optional<Judgement> RefuteByOtherChoices(const Evaluated& before,
   };
   Literal other = other_result(after);
   // If the inputs break a promise of `before`, any result is legal.
-  if (SameResult(Literal::Tuple(other.Leaves()),
-                 Literal::Tuple(after.result.Leaves())) ||
-      !is_illegal(other) || is_illegal(other_result(before))) {
+  if (SameResult(other, as_before(after, after.result)) || !is_illegal(other) ||
+      is_illegal(other_result(before))) {
     return std::nullopt;
   }
   absl::StatusOr<Judgement> judged = Judge(

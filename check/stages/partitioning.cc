@@ -1,6 +1,7 @@
 #include "check/stages/partitioning.h"
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -30,6 +31,18 @@ bool IsTileOf(const Shape& whole, const Tiling& tiling, const Shape& tile,
     dims[d] = (dims[d] + tiling.counts[d] - 1) / tiling.counts[d];
   return (tiling.tiles.empty() || std::ssize(tiling.tiles) == devices) &&
          Compatible(Shape(whole.type(), dims), tile);
+}
+
+// Padding may hold anything, and zeros would hide a sum that does not mask it.
+Literal Junk(const Shape& shape) {
+  Literal junk(shape.type(), {});
+  if (IsFloat(ComponentType(shape.type()))) {
+    junk.SetDouble(0, std::nan(""));
+  } else {
+    junk.SetBits(
+        0, shape.type() == ElementType::kPred ? 1 : MaxInteger(shape.type()));
+  }
+  return BroadcastTo(shape.dims(), junk);
 }
 
 }  // namespace
@@ -147,7 +160,8 @@ Literal Partitioning::CutArguments(const Literal& wholes) const {
   std::vector<Literal> all;
   for (const Literal& array : wholes.Leaves()) {
     const Dealt& dealt = parameters_[all.size()];
-    Literal& tiles = all.emplace_back(WithDeviceAxis(dealt.tile, devices_));
+    Literal& tiles =
+        all.emplace_back(Junk(WithDeviceAxis(dealt.tile, devices_)));
     for (int64_t device = 0; device < devices_; ++device)
       dealt.Write(array, device, tiles);
   }

@@ -18,6 +18,8 @@ std::string UnhonouredForm(const Computation& parent, const Instruction& op);
 
 // Whether a topk, or a TopK custom-call, puts the lower index first in a tie.
 bool IsStableTopK(const Instruction& op);
+// The order in which it compares floats.
+Order OrderOfTopK(const Instruction& op);
 
 // How often a while promises to run its body. XLA's code then runs it so often,
 // and never asks the condition.

@@ -103,6 +103,36 @@ bool MayMultiplyPadding(const Instruction& op,
   return false;
 }
 
+// At a branch cut, at an infinity or at a huge angle, a complex op turns
+// operands that are well known into a result that is not. Noise does not model
+// that.
+bool IsComplexEdge(const OpToBound& in, const Enclosure& result) {
+  constexpr double kWellKnown = 1e-3;
+  const Opcode opcode = in.op.opcode;
+  if (FamilyOf(opcode) != OpFamily::kElementwise || !IsComplex(result.type()) ||
+      opcode == Opcode::kAdd || opcode == Opcode::kSubtract ||
+      result.pinned()) {
+    return false;
+  }
+  auto is_within = [](const Enclosure& x, int64_t i, double share) {
+    const Bounded element = x.at(i % x.element_count());
+    return element.range.pinned ||
+           (IsComplex(x.type()) &&
+            RadiusOf(x.type(), element) <=
+                share * MagnitudeOf(x.type(), element) +
+                    std::sqrt(FormatOf(x.type()).MinNormal()));
+  };
+  for (int64_t i = 0; i < result.element_count(); ++i) {
+    if (!is_within(result, i, kWideShare) &&
+        std::ranges::all_of(in.operands, [&](const Enclosure& x) {
+          return is_within(x, i, kWellKnown);
+        })) {
+      return true;
+    }
+  }
+  return false;
+}
+
 // The domain of enclosures, for the walk.
 class Assessor {
  public:
@@ -302,6 +332,7 @@ class Assessor {
     const bool has_bounds = IsOrdering(op) || family != OpFamily::kCustom;
     assessment_.met_open_choice |=
         op.opcode == Opcode::kRng || MayMultiplyPadding(op, in.operands) ||
+        IsComplexEdge(in, result) ||
         (are_known && has_bounds && IsOpenChoice(op, result));
     return result;
   }

@@ -114,12 +114,12 @@ std::vector<Range> SpreadOverRanks(ElementType type,
   return ranges;
 }
 
-ScalarProgram TopKComparator(ElementType type, bool largest) {
+ScalarProgram TopKComparator(ElementType type, bool largest, Order order) {
   Instruction compare{.opcode = Opcode::kCompare,
                       .shape = Shape(ElementType::kPred)};
   compare.attributes.Set(attr::kDirection,
                          largest ? Direction::kGt : Direction::kLt);
-  if (IsFloat(type)) SetOrder(Order::kTotal, compare.attributes);
+  if (IsFloat(type)) SetOrder(order, compare.attributes);
   return {.parameter_count = 4,
           .types = {type, type, ElementType::kS32, ElementType::kS32,
                     ElementType::kPred},
@@ -206,15 +206,17 @@ Enclosure BoundTopK(const OpToBound& in) {
   const int64_t k = in.op.shape.element(0).dims().back();
   const bool largest = in.op.Get(attr::kLargest);
   Literal sources =
-      ConvertTo(ElementType::kS64, TakeTopK(x.center(), size, largest)[1]);
+      ConvertTo(ElementType::kS64,
+                TakeTopK(x.center(), size, largest, OrderOfTopK(in.op))[1]);
   for (int64_t i = 0; i < sources.element_count(); ++i) {
     sources.SetBits(i, i - i % size + sources.GetInteger(i));
   }
   const Enclosure operands[] = {
       x, Enclosure(MakeIota(Shape(ElementType::kS32, dims), dims.size() - 1))};
-  std::vector<Enclosure> results = BoundSorted(
-      operands, sources, dims.size() - 1, TopKComparator(x.type(), largest),
-      IsStableTopK(in.op), in.policy);
+  std::vector<Enclosure> results =
+      BoundSorted(operands, sources, dims.size() - 1,
+                  TopKComparator(x.type(), largest, OrderOfTopK(in.op)),
+                  IsStableTopK(in.op), in.policy);
   for (Enclosure& sorted : results) {
     Literal center = SliceAt(sorted.center(), Dims(dims.size()),
                              in.op.shape.element(0).dims());

@@ -70,6 +70,12 @@ bool EndsLikeHlo(std::string_view line) {
           absl::StrContains(line.substr(line.rfind(' ') + 1), '='));
 }
 
+bool StartsWithAttribute(std::string_view text) {
+  text = absl::StripLeadingAsciiWhitespace(text);
+  const size_t end = text.find_first_not_of("abcdefghijklmnopqrstuvwxyz_");
+  return end > 0 && end != text.npos && text[end] == '=';
+}
+
 class Finder {
  public:
   Finder(std::string_view text, std::string_view place, int64_t first_line,
@@ -335,7 +341,7 @@ class Finder {
       return in.offset();
     Offer(Claim::kInstruction, line_.number,
           [&]() -> absl::StatusOr<FoundModule> {
-            if (Cursor(in).At("}"))
+            if (Cursor(in).At("}") || StartsWithAttribute(in.rest()))
               return Stray(LineNumberOf(in), line_.number);
             return Cut(in, start);
           });
