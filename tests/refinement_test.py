@@ -26,7 +26,8 @@ NARROW_TOTAL = (
 )
 TOP_K = "x = s32[40] parameter(0) r = (s32[9], s32[9]) topk(x), k=9, largest=true"
 WINDOW = """ zero = {0}[] constant(0)
-    s = {0}[1] reduce-window({1}, zero), window={{size=2048}}, to_apply={2} r = bf16[1] convert(s)"""
+    s = {0}[1] reduce-window({1}, zero), window={{size=2048}}, to_apply={2}
+    r = bf16[1] convert(s)"""
 # Each is a module, and one that leaves more open.
 LOOSENINGS = {
     "ties": (SORT + ", is_stable=true", SORT),

@@ -237,6 +237,7 @@ absl::StatusOr<NamedSharding> NamedShardingOf(const Computation& computation,
     return NamedShardingOf(computation, computation.operand(op, 0),
                            op.Get(attr::kIndex));
   }
+  if (text == "{replicated}") return NamedSharding{};
   std::string_view rest = text;
   for (int64_t i = 0; i <= leaf; ++i) rest = After(rest, "{mesh");
   Scanner in("sharding", rest);
@@ -305,9 +306,14 @@ absl::StatusOr<std::vector<Tiling>> TilingsOf(const Module& module,
   std::vector<Tiling> tilings;
   const bool is_shardy =
       op.Get(attr::kCustomCallTarget).starts_with("xla.sdy.");
-  if (is_shardy &&
-      After(AnnotationText(op.annotations, "frontend_attributes"), "_shardings")
-          .empty()) {
+  const Instruction& own = enters ? op : computation.operand(op, 0);
+  const bool is_named =
+      is_shardy
+          ? After(AnnotationText(op.annotations, "frontend_attributes"),
+                  "_shardings")
+                .empty()
+          : AnnotationText(own.annotations, "sharding").starts_with("{mesh");
+  if (is_named) {
     for (int64_t i = 0; i < std::ssize(before); ++i) {
       ASSIGN_OR_RETURN(tilings.emplace_back(), NamedTiling(computation, op, i));
     }

@@ -69,6 +69,9 @@ void AllowForSlices(const DotAlgorithm& algorithm, std::span<Range> line) {
   for (Range& x : line) {
     // An infinity leaves the whole line without a scale.
     x.may_nan |= algorithm.scaled_slice_floor > 0 && std::isinf(largest);
+    // The first slice may round to infinity, and leave NaN for the next.
+    x.may_nan |= x.is_finite() && algorithm.slice_floor > 0 &&
+                 x.magnitude() > FormatOf(ElementType::kBF16).MaxFinite();
     if (!x.is_finite() || x.magnitude() == 0) continue;
     const double loss = algorithm.scaled_slice_floor > 0
                             ? algorithm.scaled_slice_floor * largest
