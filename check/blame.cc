@@ -54,6 +54,20 @@ constexpr InputSet kSets[] = {
     {ValueStyle::kDyadic, InputSet::Aim::kLandmarks},
     {ValueStyle::kEdges, InputSet::Aim::kLandmarks}};
 
+// A small pair costs microseconds, and its fault may need one rare value.
+int RoundsFor(const Module& module) {
+  constexpr int64_t kMostElements = 200'000;
+  constexpr int64_t kMostRounds = 24;
+  int64_t elements = 1;
+  for (const ComputationPtr& computation : module.Computations()) {
+    for (const Instruction& op : computation->instructions()) {
+      if (op.opcode == Opcode::kWhile) elements += kMostElements / 8;
+      if (op.shape.is_array()) elements += op.shape.element_count();
+    }
+  }
+  return std::clamp<int64_t>(kMostElements / elements, 1, kMostRounds);
+}
+
 void Object(const Vacuity& vacuity, const Module& module, Report& report) {
   std::optional<Judgement> objection = vacuity.Objection(module);
   if (objection) report.stages.front().pass = std::move(objection);
@@ -119,7 +133,10 @@ std::optional<Finding> CheckOnSharperInputs(Program program, Report& first,
   if (pipelines[0].after) modules.push_back(*pipelines[0].after);
   Vacuity vacuity;
   vacuity.Add(first.expected);
-  for (const InputSet& set : sets) {
+  const size_t rounds = pipelines[0].after ? RoundsFor(program.module) : 1;
+  // The last set runs once: on enough extremes, any regrouping overflows.
+  for (size_t i = 0; i <= rounds * (sets.size() - 1); ++i) {
+    const InputSet& set = sets[i / rounds];
     if (!set.IsNeeded(vacuity)) continue;
     program.arguments = set.Draw(modules, *entry, ++seed);
     absl::StatusOr<Report> report = Check(program, pipelines, options);

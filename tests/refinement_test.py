@@ -90,8 +90,8 @@ def test_a_result_that_is_always_nan_is_no_evidence(check):
 
 
 def test_inputs_are_drawn_at_the_constants_of_both_sides(check):
-    x = "x = s32[64] parameter(0)\n"
-    special = """c = s32[] constant(123456) b = s32[64] broadcast(c), dimensions={}
+    x = "x = s32[8] parameter(0)\n"
+    special = """c = s32[] constant(123456) b = s32[8] broadcast(c), dimensions={}
         p = compare(x, b), direction=EQ n = negate(x) r = select(p, x, n)"""
     check(x + "r = negate(x)", x + special, status=1)
 
