@@ -19,6 +19,7 @@ ERRORS = {
     "INVALID_ARGUMENT: during context [hlo verifier]: only supports x Failed after a-pass": "error",
     "INTERNAL: Failed to materialize symbols": "error",
     "UNKNOWN: <unknown>:0: error: failed to legalize operation 'arith.addf'": "error",
+    "Failed to parse using StableHLO v1, this could indicate an unsupported plugin": "refused",
     "RESOURCE_EXHAUSTED: Out of memory allocating 80000000000 bytes": "refused",
 }
 

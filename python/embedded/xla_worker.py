@@ -127,12 +127,14 @@ def run(request: Message) -> Message:
 
 
 def status_of(error: Exception) -> str:
-    if BROKE.search(str(error)):
+    # Each error in reading StableHLO ends with guesses, such as an "unsupported plugin".
+    said = str(error).partition("this could indicate")[0]
+    if BROKE.search(said):
         return "error"
-    if isinstance(error, NotImplementedError) or NOT_IMPLEMENTED.search(str(error)):
+    if isinstance(error, NotImplementedError) or NOT_IMPLEMENTED.search(said):
         return "unsupported"
     is_xlas = isinstance(error, _jax.JaxRuntimeError)
-    return "error" if is_xlas and not REFUSED.search(str(error)) else "refused"
+    return "error" if is_xlas and not REFUSED.search(said) else "refused"
 
 
 def main() -> None:
