@@ -205,7 +205,7 @@ class Evaluator::Values {
     e_.untraced_depth_ -= caller.opcode == Opcode::kFusion ? 1 : 0;
   }
 
-  static const Literal& Center(const Literal& value) { return value; }
+  static Literal Center(const Literal& value) { return value; }
   static bool IsCertain(const Literal& /*value*/) { return true; }
   static Literal Uncertain(Literal value) { return value; }
   static Literal Typed(const Shape& shape, Literal value) {

@@ -42,7 +42,7 @@ namespace hlocheck {
 template <typename Domain>
 class Walk {
  public:
-  using Value = typename Domain::Value;
+  using Value = Domain::Value;
   using Values = std::vector<Value>;
 
   // The evaluator keeps the schedules, and counts the steps of loops.

@@ -24,7 +24,7 @@ Estimate EstimateDigamma(long double x) {
     x = 1 - x;
   }
   long double skipped = 0;
-  for (; x < 24; ++x) skipped += 1 / x;
+  while (x < 24) skipped += 1 / x++;
   // The asymptotic series, whose terms are B(2k) / (2k x^2k).
   long double series = 0;
   for (const long double term :

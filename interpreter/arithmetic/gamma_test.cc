@@ -15,6 +15,7 @@ namespace {
 using enum ElementType;
 
 TEST(GammaTest, IsCorrectlyRounded) {
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): a test must repeat.
   std::mt19937_64 random(1);
   std::normal_distribution<double> normal;
   for (int i = 0; i < 4000; ++i) {
@@ -39,6 +40,7 @@ TEST(GammaTest, IsCorrectlyRounded) {
 }
 
 TEST(FmaTest, IsCorrectlyRounded) {
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): a test must repeat.
   std::mt19937_64 random(2);
   for (const ElementType type : {kF8E4M3FN, kF8E5M2, kBF16, kF16, kF32, kF64}) {
     const FloatFormat& format = FormatOf(type);

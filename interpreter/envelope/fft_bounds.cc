@@ -14,7 +14,7 @@ Enclosure BoundFft(const OpToBound& in) {
   // Bluestein's method for other lengths makes three longer transforms.
   constexpr double kRoundingsPerLevel = 8;
   const Enclosure& x = in.operands[0];
-  const Enclosure centers(in.center);
+  Enclosure centers(in.center);
   if (x.element_count() == 0 || centers.element_count() == 0) return centers;
   const ElementType type = in.center.type();
   const FloatFormat& format = FormatOf(type);

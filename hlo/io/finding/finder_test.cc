@@ -282,8 +282,8 @@ TEST(FinderTest, WhatOnlySpeaksOfAModuleIsNone) {
            "Dumping HloModule jit_f\nfor you.\n",
            "The line `y = f32[] abs(f32[] x)` is wrong:\n",
            "```\nfused {\n  a = f32[] parameter(0)\n}\n```\n",
-           "// CHECK: HloModule m, a=1\n// CHECK: ENTRY e {\n// CHECK: x = "
-           "f32[] parameter(0) }\n",
+           ("// CHECK: HloModule m, a=1\n// CHECK: ENTRY e {\n// CHECK: x = "
+            "f32[] parameter(0) }\n"),
            "the module {sic} and #this = that\n",
        }) {
     EXPECT_EQ(Read(absl::StrCat(text, "```\n", kShort, "\n```\n", text)),

@@ -68,7 +68,7 @@ absl::Status CheckFields(const Message& message) {
 absl::Status RequireKnownFields(const Message& message) {
   if (OnlyDescribes(message.GetDescriptor()->full_name()))
     return absl::OkStatus();
-  const absl::Status status = CheckFields(message);
+  absl::Status status = CheckFields(message);
   const auto* op =
       status.ok()
           ? nullptr
