@@ -133,7 +133,7 @@ def test_each_subfolder_has_its_own_modules(hlocheck, tmp_path):
     ],
 )
 def test_the_policy_is_the_platforms(hlocheck, tmp_path, stage, body, policy):
-    write(tmp_path / "dump", "module_0001.jit_gpu_or_tpu", {FIRST: ADD, stage: body})
+    write(tmp_path / "dump", "module_0001.jit_gpu_or_tpu", {FIRST: ADD, LAST: ADD, stage: body})
     assert hlocheck("blame", "dump", "--json")["notes"] == [f"policy: {policy}"]
 
 

@@ -126,7 +126,8 @@ def test_a_campaign_shows_its_findings_and_coverage(hlocheck, browse, tmp_path):
 def test_blame_shows_the_worst_module_first(hlocheck, module, browse, tmp_path):
     (tmp_path / "dump").mkdir()
     for name, op in [("module_0001.right", "negate"), ("module_0002.<i>wrong", "abs")]:
-        for stage, last in [("before_optimizations", "negate"), ("0001.p.after_my.before_x", op)]:
+        stages = ["before_optimizations", "0001.p.after_my.before_x", "after_optimizations"]
+        for stage, last in zip(stages, ["negate", op, op], strict=True):
             path = module(f"x = s32[9] parameter(0)\nr = {last}(x)")
             path.rename(tmp_path / f"dump/{name}.{stage}.txt")
     hlocheck("blame", "dump", "--html", "page.html", status=1)

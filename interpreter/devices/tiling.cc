@@ -366,6 +366,7 @@ absl::StatusOr<Tiling> TilingOfArray(std::string_view text, size_t rank) {
     Scanner in("sharding", After(text, "{mesh"));
     NamedSharding named = ReadNamedSharding(in);
     RETURN_IF_ERROR(in.status());
+    if (named.cuts.empty() && named.manual.empty()) return Tiling{};
     named.cuts.resize(rank);
     return DealAlong(named.mesh, DimsExcept(named.mesh.sizes.size()),
                      std::move(named.cuts));

@@ -298,6 +298,11 @@ class Assessor {
     if (is_widened &&
         (!IsFloat(type) || BitWidth(observed.type()) <= BitWidth(type)))
       return;
+    // Such a sum admits any value, so also one that has another meaning.
+    if (anchors_.is_used_alike && op.opcode == Opcode::kReduce &&
+        value.is_sharp() && value.element_count() > 0 &&
+        value.at(0).range.lo == -kInfinity && value.at(0).range.hi == kInfinity)
+      return;
     // A wide range may hold even the negative of the value.
     const bool is_far =
         anchors_.is_used_alike && IsMostlyFar(value.center(), observed);
