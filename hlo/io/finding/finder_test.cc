@@ -278,12 +278,14 @@ TEST(FinderTest, TwoModulesAreAmbiguous) {
 }
 
 TEST(FinderTest, WhatOnlySpeaksOfAModuleIsNone) {
+  constexpr const char* kChecks =
+      "// CHECK: HloModule m, a=1\n// CHECK: ENTRY e {\n"
+      "// CHECK: x = f32[] parameter(0) }\n";
   for (const std::string_view text : {
            "Dumping HloModule jit_f\nfor you.\n",
            "The line `y = f32[] abs(f32[] x)` is wrong:\n",
            "```\nfused {\n  a = f32[] parameter(0)\n}\n```\n",
-           ("// CHECK: HloModule m, a=1\n// CHECK: ENTRY e {\n// CHECK: x = "
-            "f32[] parameter(0) }\n"),
+           kChecks,
            "the module {sic} and #this = that\n",
        }) {
     EXPECT_EQ(Read(absl::StrCat(text, "```\n", kShort, "\n```\n", text)),
