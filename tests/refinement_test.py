@@ -62,6 +62,11 @@ def test_a_rewrite_may_close_a_choice_and_not_open_one(check, hlocheck, choice):
     hlocheck("replay", report["case"], status=1)
 
 
+def test_a_fault_behind_an_open_sum_is_caught(check):
+    total = TOTAL.format("b", "zero")
+    check(total, total.replace("add(s, zero)", "add(s, s)"), status=1)
+
+
 def test_a_promise_that_the_inputs_break_on_both_sides_proves_nothing(check):
     promised = SCATTER + ", indices_are_sorted=true"
     check(promised, promised + ", unique_indices=false")

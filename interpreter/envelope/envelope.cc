@@ -298,10 +298,13 @@ class Assessor {
     if (is_widened &&
         (!IsFloat(type) || BitWidth(observed.type()) <= BitWidth(type)))
       return;
-    // Such a sum admits any value, so also one that has another meaning.
+    // A plain sum whose initial value is no identity admits any value, so also
+    // one that has come to mean something else.
     if (anchors_.is_used_alike && op.opcode == Opcode::kReduce &&
         value.is_sharp() && value.element_count() > 0 &&
-        value.at(0).range.lo == -kInfinity && value.at(0).range.hi == kInfinity)
+        value.at(0).range.lo == -kInfinity &&
+        value.at(0).range.hi == kInfinity && op.called[0]->size() == 3 &&
+        observed != value.center())
       return;
     // A wide range may hold even the negative of the value.
     const bool is_far =
