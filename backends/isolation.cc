@@ -10,9 +10,9 @@
 #include <limits>
 #include <optional>
 
-#include "backends/child_process.h"
 #include "backends/message.h"
 #include "hlo/status_macros.h"
+#include "process/child_process.h"
 
 namespace hlocheck {
 namespace {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "check/inputs.h"
+#include "check/judges/inputs.h"
 #include "check/judges/vacuity.h"
 #include "hlo/io/npz.h"
 #include "hlo/status_macros.h"

@@ -9,8 +9,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "check/dumps.h"
-#include "check/reducer.h"
+#include "check/reduce/reducer.h"
+#include "check/stages/dumps.h"
 
 namespace hlocheck {
 

@@ -6,15 +6,16 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "backends/bisection.h"
-#include "backends/child_process.h"
-#include "backends/temporary_folder.h"
-#include "check/dumps.h"
-#include "check/execution.h"
+#include "check/judges/result.h"
 #include "check/rewrite_judgement.h"
+#include "check/stages/dumps.h"
+#include "check/stages/execution.h"
 #include "check/stages/partitioning.h"
 #include "hlo/io/file.h"
 #include "hlo/status_macros.h"
 #include "interpreter/evaluator.h"
+#include "process/child_process.h"
+#include "process/temporary_folder.h"
 
 namespace hlocheck {
 namespace {
@@ -48,23 +49,14 @@ class PipelineRun {
     if (pipeline_.after) {
       RETURN_IF_ERROR(
           FinishStage(Advance(pipeline_.after_name, *pipeline_.after,
-                              {pipeline_.policy,
-                               // A pass of XLA keeps names; an author need not.
-                               pipeline_.after_name == Pipeline().after_name
-                                   ? RewriteTerms::Names::kPerhaps
-                                   : RewriteTerms::Names::kMostly,
-                               options_.thorough})));
+                              {pipeline_.policy, options_.thorough})));
     }
     while (!stopped_ && passes_run_ < pipeline_.passes.size()) {
       const Pass& pass = *pipeline_.passes[passes_run_++];
       const absl::StatusOr<Module> after = RunGuarded(pass);
       if (absl::IsNotFound(after.status())) return after.status();
       Stage stage =
-          Advance(pass.name, after,
-                  {PolicyFor(pass),
-                   pass.name == kPassCommand ? RewriteTerms::Names::kPerhaps
-                                             : RewriteTerms::Names::kAlways,
-                   options_.thorough});
+          Advance(pass.name, after, {PolicyFor(pass), options_.thorough});
       stage.is_own_pass = true;
       RETURN_IF_ERROR(FinishStage(std::move(stage)));
     }
@@ -189,7 +181,7 @@ class PipelineRun {
     ASSIGN_OR_RETURN(
         Judgement judgement,
         Judge(current_, outcome.result, pipeline_.policy,
-              {.anchors = {outcome.trace.get()}, .explains = options_.thorough},
+              {.trace = outcome.trace.get(), .explains = options_.thorough},
               options_.limits));
     last_run_ = BackendRun{outcome.result, judgement};
     return judgement;
@@ -207,7 +199,7 @@ class PipelineRun {
           backend.Run(module(), current_.program.arguments, *how);
       const absl::StatusOr<Judgement> judged =
           run.ok() ? Judge(current_, run->result, pipeline_.policy,
-                           {.anchors = {run->trace.get()}}, options_.limits)
+                           {.trace = run->trace.get()}, options_.limits)
                    : JudgementOfError(run.status(), Verdict::kCrash);
       return judged.ok() && IsFailure(judged->verdict);
     };

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "check/pipeline.h"
-#include "check/report.h"
+#include "check/report/report.h"
+#include "check/stages/pipeline.h"
 #include "interpreter/evaluation_limits.h"
 #include "interpreter/program.h"
 

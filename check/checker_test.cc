@@ -11,9 +11,9 @@
 
 #include "absl/strings/str_replace.h"
 #include "backends/isolation.h"
-#include "check/inputs.h"
-#include "check/reducer.h"
-#include "check/saved_case.h"
+#include "check/cases/saved_case.h"
+#include "check/judges/inputs.h"
+#include "check/reduce/reducer.h"
 #include "hlo/io/file.h"
 #include "hlo/io/parser.h"
 #include "hlo/io/printer.h"

@@ -1,20 +1,17 @@
-// Holding one result against the module that should have given it.
+// What a judge concludes about one stage.
 
 #ifndef CHECK_JUDGEMENT_H_
 #define CHECK_JUDGEMENT_H_
 
-#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "check/difference.h"
+#include "check/report/difference.h"
 #include "check/verdict.h"
 #include "hlo/module.h"
-#include "hlo/trace.h"
-#include "interpreter/envelope/envelope.h"
-#include "interpreter/evaluation_limits.h"
+#include "interpreter/envelope/tally.h"
 #include "interpreter/program.h"
 
 namespace hlocheck {
@@ -48,21 +45,6 @@ struct Evaluated {
 
 // Bit for bit, except that any NaN equals any other.
 bool SameResult(const Literal& a, const Literal& b);
-
-struct Evidence {
-  Anchors anchors{};
-  // Asked for a trace only if the judgement is in doubt without one.
-  std::function<std::unique_ptr<TraceFrame>()> get_trace{};
-  // Whether an algebraic simplifier may have been at work.
-  bool may_be_rewritten = false;
-  // Whether to find out which freedoms a legal difference needs.
-  bool explains = false;
-};
-
-absl::StatusOr<Judgement> Judge(const Evaluated& expected,
-                                const Literal& observed, const Policy& policy,
-                                const Evidence& evidence,
-                                const EvaluationLimits& limits);
 
 // For a stage that gave no result, though the one before it did.
 Judgement JudgementOfError(const absl::Status& error, Verdict otherwise);

@@ -5,18 +5,12 @@
 
 #include "absl/status/statusor.h"
 #include "check/judgement.h"
+#include "interpreter/evaluation_limits.h"
 
 namespace hlocheck {
 
 struct RewriteTerms {
   const Policy& policy;
-  // How far an instruction that keeps its name keeps its meaning.
-  enum class Names : uint8_t {
-    kAlways,
-    kMostly,
-    kPerhaps,
-    kNever
-  } names = Names::kMostly;
   bool explains = false;
 };
 

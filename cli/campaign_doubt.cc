@@ -7,10 +7,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "check/report_text.h"
+#include "check/report/report_text.h"
 #include "cli/exit_status.h"
 #include "cli/output.h"
-#include "fuzz/campaign_report.h"
+#include "fuzz/campaign/campaign_report.h"
 
 namespace hlocheck {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "cli/flags.h"
-#include "fuzz/campaign.h"
+#include "fuzz/campaign/campaign.h"
 
 namespace hlocheck {
 

@@ -8,7 +8,7 @@
 #include "cli/output.h"
 #include "cli/report_files.h"
 #include "cli/terminal.h"
-#include "fuzz/campaign_report.h"
+#include "fuzz/campaign/campaign_report.h"
 #include "hlo/status_macros.h"
 #include "nlohmann/json.hpp"
 

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "check/report_text.h"
-#include "check/saved_case.h"
+#include "check/cases/saved_case.h"
+#include "check/report/report_text.h"
 #include "cli/setup.h"
 #include "cli/terminal.h"
 

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "check/reducer.h"
+#include "check/reduce/reducer.h"
 #include "cli/flags.h"
 
 namespace hlocheck {

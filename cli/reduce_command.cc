@@ -1,9 +1,9 @@
 #include <iostream>
 
 #include "absl/strings/str_cat.h"
-#include "check/report_json.h"
-#include "check/report_text.h"
-#include "check/test_command.h"
+#include "check/reduce/test_command.h"
+#include "check/report/report_json.h"
+#include "check/report/report_text.h"
 #include "cli/commands.h"
 #include "cli/exit_status.h"
 #include "cli/output.h"

@@ -8,7 +8,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "check/pages/junit.h"
+#include "check/report/pages/junit.h"
 #include "cli/flags.h"
 
 namespace hlocheck {

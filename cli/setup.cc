@@ -4,9 +4,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "backends/registry.h"
-#include "check/inputs.h"
-#include "check/loading.h"
-#include "check/policy_file.h"
+#include "check/cases/loading.h"
+#include "check/cases/policy_file.h"
+#include "check/judges/inputs.h"
 #include "cli/terminal.h"
 #include "hlo/io/npz.h"
 #include "hlo/status_macros.h"

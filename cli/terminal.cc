@@ -13,7 +13,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "check/report_text.h"
+#include "check/report/report_text.h"
 
 namespace hlocheck {
 namespace {

@@ -1,8 +1,8 @@
 #include "fuzz/pass_property.h"
 
-#include "check/report_text.h"
-#include "fuzz/lane.h"
-#include "fuzz/shrinker.h"
+#include "check/report/report_text.h"
+#include "fuzz/campaign/lane.h"
+#include "fuzz/campaign/shrinker.h"
 #include "hlo/io/printer.h"
 #include "hlo/io/value_text.h"
 

@@ -10,7 +10,7 @@
 #include <cstdint>
 #include <string>
 
-#include "fuzz/generator.h"
+#include "fuzz/generate/generator.h"
 
 namespace hlocheck {
 

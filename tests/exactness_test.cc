@@ -8,8 +8,8 @@
 #include <cmath>
 #include <random>
 
-#include "check/inputs.h"
 #include "check/judgement.h"
+#include "check/judges/inputs.h"
 #include "hlo/builder/library.h"
 #include "hlo/builder/ops.h"
 #include "interpreter/arithmetic/estimates.h"

@@ -10,7 +10,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "check/checker.h"
-#include "check/report_text.h"
+#include "check/report/report_text.h"
 #include "hlo/io/file.h"
 #include "hlo/io/parser.h"
 #include "hlo/io/value_text.h"

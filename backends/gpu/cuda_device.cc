@@ -7,9 +7,9 @@
 #include <iostream>
 
 #include "absl/strings/str_cat.h"
-#include "backends/child_process.h"
 #include "backends/gpu/ptx.h"
 #include "hlo/status_macros.h"
+#include "process/child_process.h"
 
 namespace hlocheck {
 namespace {

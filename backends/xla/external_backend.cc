@@ -6,7 +6,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "backends/temporary_folder.h"
 #include "backends/xla/callback_relay.h"
 #include "backends/xla/exposure.h"
 #include "backends/xla/scripts.h"
@@ -17,6 +16,7 @@
 #include "hlo/io/printer.h"
 #include "hlo/status_macros.h"
 #include "nlohmann/json.hpp"
+#include "process/temporary_folder.h"
 
 namespace hlocheck {
 namespace {

@@ -1,12 +1,12 @@
 #include "backends/xla/stablehlo_import.h"
 
 #include "absl/strings/str_cat.h"
-#include "backends/temporary_folder.h"
 #include "backends/xla/scripts.h"
 #include "backends/xla/worker.h"
 #include "hlo/io/file.h"
 #include "hlo/status_macros.h"
 #include "nlohmann/json.hpp"
+#include "process/temporary_folder.h"
 
 namespace hlocheck {
 namespace {

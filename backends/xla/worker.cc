@@ -18,8 +18,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "backends/child_process.h"
 #include "hlo/status_macros.h"
+#include "process/child_process.h"
 
 namespace hlocheck {
 namespace {

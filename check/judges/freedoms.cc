@@ -7,9 +7,11 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "check/judges/result.h"
 #include "check/rewrite_judgement.h"
 #include "check/stages/partitioning.h"
 #include "hlo/annotations/meaning.h"
+#include "interpreter/envelope/envelope.h"
 #include "interpreter/other_choices.h"
 #include "interpreter/scalar_function.h"
 

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "check/judgement.h"
+#include "interpreter/evaluation_limits.h"
 
 namespace hlocheck {
 

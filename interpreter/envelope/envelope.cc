@@ -4,10 +4,8 @@
 #include <cmath>
 #include <map>
 #include <optional>
-#include <set>
 #include <utility>
 
-#include "hlo/shape_inference.h"
 #include "hlo/status_macros.h"
 #include "interpreter/dynamic_shapes.h"
 #include "interpreter/elementwise.h"
@@ -24,9 +22,6 @@
 namespace hlocheck {
 namespace {
 
-// Null stands for the outputs.
-using Sites = std::set<const Instruction*>;
-
 // The instruction that computed what `id` only hands on.
 const Instruction& Origin(const Computation& computation, InstructionId id) {
   const Instruction& op = computation.at(id);
@@ -35,32 +30,6 @@ const Instruction& Origin(const Computation& computation, InstructionId id) {
   return tuple.opcode == Opcode::kTuple
              ? Origin(computation, tuple.operands[op.Get(attr::kIndex)])
              : tuple;
-}
-
-// `wide` and its rounding to `type`, since its users may have seen either.
-Enclosure RoundedOrNot(ElementType type, const Literal& wide) {
-  Literal rounded = ConvertTo(type, wide);
-  const Enclosure centers(rounded);
-  std::vector<Range> ranges(wide.element_count());
-  for (size_t i = 0; i < ranges.size(); ++i) {
-    Bounded element = centers.at(i);
-    element.range.Include(wide.GetDouble(i));
-    ranges[i] = Settle(type, element.center, element.range);
-  }
-  return {std::move(rounded), std::move(ranges)};
-}
-
-bool IsMostlyFar(const Literal& center, const Literal& observed) {
-  int64_t balance = 0;
-  for (int64_t i = 0; i < center.element_count(); ++i) {
-    const double size = std::abs(center.GetComplex(i));
-    if (size > 0)
-      balance += std::abs(center.GetComplex(i) - observed.GetComplex(i)) >
-                         kWideShare * size
-                     ? 1
-                     : -1;
-  }
-  return balance > 0;
 }
 
 bool IsFloatConvert(const Computation& computation, const Instruction& op) {
@@ -139,12 +108,11 @@ class Assessor {
   using Value = Enclosure;
 
   Assessor(const Policy& policy, const EvaluationLimits& limits, Device& device,
-           const Anchors& anchors, const Sites& ignored)
+           Adjustment adjust = {})
       : policy_(policy),
         evaluator_(limits, device),
         devices_(device),
-        anchors_(anchors),
-        ignored_(ignored) {}
+        adjust_(std::move(adjust)) {}
 
   absl::StatusOr<Enclosure> Run(const Computation& entry,
                                 const std::vector<Literal>& arguments,
@@ -197,6 +165,7 @@ class Assessor {
                Enclosure& value) {
     Frame& frame = frames_.back();
     const Instruction& op = computation.at(id);
+    if (adjust_) adjust_(op, value);
     const Literal* observed =
         frame.trace == nullptr ? nullptr : frame.trace->FindValue(op.name);
     if (observed == nullptr) return;
@@ -204,7 +173,10 @@ class Assessor {
         !value.pinned()) {
       frame.unrounded[id] = value;
     }
-    Anchor(op, Origin(computation, id), *observed, value);
+    if (!Compatible(observed->shape(), value.center().shape())) return;
+    Note(&Origin(computation, id),
+         assessment_.tally.Add(value, *observed, policy_, /*is_output=*/false));
+    value = Enclosure(*observed);
   }
 
   void Enter(const Instruction& caller, int64_t i, bool is_certain) {
@@ -252,15 +224,14 @@ class Assessor {
       const int64_t count = observed.element_count() + 1;
       tally += {count, count, count, 1};
       if (has_certain_sizes_) {
-        Note(
-            nullptr, op,
-            Deviation{.output = outputs_, .array = {legal.center(), observed}});
+        Note(op, Deviation{.output = outputs_,
+                           .array = {legal.center(), observed}});
       }
     } else if (observed.is_array()) {
       std::optional<Deviation> deviation =
           tally.Add(legal, observed, policy_, /*is_output=*/true);
       if (deviation) deviation->output = outputs_;
-      Note(nullptr, op, std::move(deviation));
+      Note(op, std::move(deviation));
     }
     outputs_ += observed.is_array() ? 1 : 0;
     for (size_t i = 0; i < observed.elements().size(); ++i) {
@@ -271,52 +242,12 @@ class Assessor {
   }
 
   const Assessment& assessment() const { return assessment_; }
-  // Where there were deviations, and where the first was.
-  const Sites& sites() const { return sites_; }
-  const Instruction* first_site() const { return first_site_; }
-  const Sites& far_sites() const { return far_sites_; }
 
  private:
-  void Note(const Instruction* site, const Instruction* origin,
-            std::optional<Deviation> deviation) {
-    if (!deviation) return;
-    sites_.insert(site);
-    if (assessment_.deviation) return;
-    first_site_ = site;
+  void Note(const Instruction* origin, std::optional<Deviation> deviation) {
+    if (!deviation || assessment_.deviation) return;
     deviation->instruction = origin;
     assessment_.deviation = std::move(deviation);
-  }
-
-  void Anchor(const Instruction& op, const Instruction& origin,
-              const Literal& observed, Enclosure& value) {
-    if (ignored_.contains(&op) ||
-        !CompatibleIgnoringPrecision(observed.shape(), value.center().shape()))
-      return;
-    const ElementType type = value.type();
-    // Float normalization widens an instruction and keeps its name.
-    const bool is_widened = observed.type() != type;
-    if (is_widened &&
-        (!IsFloat(type) || BitWidth(observed.type()) <= BitWidth(type)))
-      return;
-    // A plain sum whose initial value is no identity admits any value, so also
-    // one that has come to mean something else.
-    if (anchors_.is_used_alike && op.opcode == Opcode::kReduce &&
-        value.is_sharp() && value.element_count() > 0 &&
-        value.at(0).range.lo == -kInfinity &&
-        value.at(0).range.hi == kInfinity && op.called[0]->size() == 3 &&
-        observed != value.center())
-      return;
-    // A wide range may hold even the negative of the value.
-    const bool is_far =
-        anchors_.is_used_alike && IsMostlyFar(value.center(), observed);
-    if (is_far && !anchors_.is_used_alike(op)) return;
-    if (is_far) far_sites_.insert(&op);
-    Enclosure anchored =
-        is_widened ? RoundedOrNot(type, observed) : Enclosure(observed);
-    Note(&op, &origin,
-         assessment_.tally.Add(value, anchored.center(), policy_,
-                               /*is_output=*/false));
-    value = std::move(anchored);
   }
 
   Enclosure Bound(const OpToBound& in, const ScheduledOp& step) {
@@ -359,105 +290,68 @@ class Assessor {
   DeviceBounds devices_;
   std::vector<Frame> frames_;
   bool has_certain_sizes_ = true;
-  const Anchors& anchors_;
-  const Sites& ignored_;
+  Adjustment adjust_;
   Assessment assessment_;
-  Sites sites_;
-  Sites far_sites_;
-  const Instruction* first_site_ = nullptr;
   int64_t outputs_ = 0;
 };
-
-struct Round {
-  Assessment assessment;
-  Sites sites;
-  const Instruction* first_site = nullptr;
-  Sites far_sites;
-};
-
-absl::StatusOr<Round> AssessOnce(const Program& program,
-                                 const Literal& observed, const Policy& policy,
-                                 const Anchors& anchors, const Sites& ignored,
-                                 const EvaluationLimits& limits) {
-  ASSIGN_OR_RETURN(const Topology topology,
-                   CheckEvaluable(program, limits.max_memory));
-  RETURN_IF_ERROR(CheckArguments(program));
-  const Computation& entry = *program.module.entry;
-  std::vector<Round> rounds(topology.devices());
-  RETURN_IF_ERROR(RunOnDevices(
-      program, topology,
-      [&](Device& device, const std::vector<Literal>& arguments) {
-        Assessor assessor(policy, limits, device, anchors, ignored);
-        const TraceFrame* trace =
-            anchors.trace != nullptr && topology.devices() > 1
-                ? anchors.trace->FindCall(kEachDevice, device.id)
-                : anchors.trace;
-        const absl::StatusOr<Enclosure> legal =
-            assessor.Run(entry, arguments, trace);
-        if (legal.ok() && (program.devices > 0 || device.id == 0)) {
-          assessor.JudgeOutputs(
-              entry,
-              trace == nullptr ? nullptr : &Origin(entry, entry.root_id()),
-              *legal,
-              program.devices == 0 ? observed : PartOf(observed, device.id));
-        }
-        rounds[device.id] = {assessor.assessment(), assessor.sites(),
-                             assessor.first_site(), assessor.far_sites()};
-        // After a wrong value, anything may happen.
-        return assessor.assessment().deviation ? absl::OkStatus()
-                                               : legal.status();
-      }));
-  Assessment& all = rounds[0].assessment;
-  for (const Round& other : std::span(rounds).subspan(1)) {
-    if (!all.deviation) {
-      all.deviation = other.assessment.deviation;
-      rounds[0].first_site = other.first_site;
-    }
-    rounds[0].sites.insert(other.sites.begin(), other.sites.end());
-    rounds[0].far_sites.insert(other.far_sites.begin(), other.far_sites.end());
-    all.tally += other.assessment.tally;
-    all.met_open_choice |= other.assessment.met_open_choice;
-  }
-  return std::move(rounds[0]);
-}
 
 }  // namespace
 
 absl::StatusOr<Assessment> Assess(const Program& program,
                                   const Literal& observed, const Policy& policy,
-                                  const Anchors& anchors,
+                                  const TraceFrame* trace,
                                   const EvaluationLimits& limits) {
-  constexpr int kMaxRounds = 12;
-  Sites ignored;
-  ASSIGN_OR_RETURN(Round round, AssessOnce(program, observed, policy, anchors,
-                                           ignored, limits));
-  if (anchors.may_be_shuffled && round.sites.size() > 1 &&
-      round.far_sites.contains(round.first_site)) {
-    Anchors near = anchors;
-    near.is_used_alike = [](const Instruction&) { return false; };
-    ASSIGN_OR_RETURN(Round without, AssessOnce(program, observed, policy, near,
-                                               ignored, limits));
-    return std::move(without.assessment);
+  ASSIGN_OR_RETURN(const Topology topology,
+                   CheckEvaluable(program, limits.max_memory));
+  RETURN_IF_ERROR(CheckArguments(program));
+  const Computation& entry = *program.module.entry;
+  std::vector<Assessment> each(topology.devices());
+  RETURN_IF_ERROR(RunOnDevices(
+      program, topology,
+      [&](Device& device, const std::vector<Literal>& arguments) {
+        Assessor assessor(policy, limits, device);
+        const TraceFrame* own = trace != nullptr && topology.devices() > 1
+                                    ? trace->FindCall(kEachDevice, device.id)
+                                    : trace;
+        const absl::StatusOr<Enclosure> legal =
+            assessor.Run(entry, arguments, own);
+        if (legal.ok() && (program.devices > 0 || device.id == 0)) {
+          assessor.JudgeOutputs(
+              entry, own == nullptr ? nullptr : &Origin(entry, entry.root_id()),
+              *legal,
+              program.devices == 0 ? observed : PartOf(observed, device.id));
+        }
+        each[device.id] = assessor.assessment();
+        // After a wrong value, anything may happen.
+        return assessor.assessment().deviation ? absl::OkStatus()
+                                               : legal.status();
+      }));
+  Assessment& all = each[0];
+  for (const Assessment& other : std::span(each).subspan(1)) {
+    if (!all.deviation) all.deviation = other.deviation;
+    all.tally += other.tally;
+    all.met_open_choice |= other.met_open_choice;
   }
-  for (int rounds = 0; anchors.is_used_alike && round.first_site != nullptr;
-       ++rounds) {
-    const bool is_alike = anchors.is_used_alike(*round.first_site);
-    if (is_alike && round.sites.size() == 1) break;
-    ignored.insert(round.first_site);
-    for (const Instruction* site : round.sites) {
-      if (!is_alike && site != nullptr && !anchors.is_used_alike(*site))
-        ignored.insert(site);
-    }
-    ASSIGN_OR_RETURN(
-        Round without,
-        AssessOnce(program, observed, policy,
-                   rounds < kMaxRounds ? anchors : Anchors{}, ignored, limits));
-    round.sites.erase(round.first_site);
-    // No other deviation was its doing, so it is one of its own.
-    if (is_alike && std::ranges::includes(without.sites, round.sites)) break;
-    round = std::move(without);
-  }
-  return std::move(round.assessment);
+  return std::move(all);
+}
+
+absl::StatusOr<std::vector<Enclosure>> Enclose(const Program& program,
+                                               const Policy& policy,
+                                               const EvaluationLimits& limits,
+                                               const Adjustment& adjust) {
+  ASSIGN_OR_RETURN(const Topology topology,
+                   CheckEvaluable(program, limits.max_memory));
+  std::vector<Enclosure> each(topology.devices());
+  RETURN_IF_ERROR(RunOnDevices(
+      program, topology,
+      [&](Device& device, const std::vector<Literal>& arguments) {
+        ASSIGN_OR_RETURN(each[device.id],
+                         Assessor(policy, limits, device, adjust)
+                             .Run(*program.module.entry, arguments, nullptr));
+        return absl::OkStatus();
+      }));
+  each.resize(std::max<int64_t>(program.devices, 1));
+  return each;
 }
 
 }  // namespace hlocheck

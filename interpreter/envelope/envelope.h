@@ -10,6 +10,7 @@
 
 #include <functional>
 #include <optional>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "hlo/literal.h"
@@ -30,24 +31,21 @@ struct Assessment {
   bool met_open_choice = false;
 };
 
-// Values that the run under judgement had, by the name of the instruction.
-struct Anchors {
-  const TraceFrame* trace = nullptr;  // May be sparse.
-  // Given if the trace is from a rewritten module, in which a name may have
-  // come to mean something else: whether an instruction still has a user of the
-  // same name and op. If not, or if its users disagree once it is taken at its
-  // word, a wrong value only has the name left out.
-  std::function<bool(const Instruction&)> is_used_alike{};
-  // Whether names may also have traded places, as when a module is numbered
-  // anew. Then several values that are nothing like their own prove nothing.
-  bool may_be_shuffled = false;
-};
-
-// `observed` must have the result's form. Fails as Evaluate does.
+// `observed` must have the result's form. The trace may be sparse. Fails as
+// Evaluate does.
 absl::StatusOr<Assessment> Assess(const Program& program,
                                   const Literal& observed, const Policy& policy,
-                                  const Anchors& anchors = {},
+                                  const TraceFrame* trace = nullptr,
                                   const EvaluationLimits& limits = {});
+
+// May replace the enclosure of any instruction's value.
+using Adjustment = std::function<void(const Instruction&, Enclosure&)>;
+
+// The legal results, for each device whose result counts.
+absl::StatusOr<std::vector<Enclosure>> Enclose(const Program& program,
+                                               const Policy& policy,
+                                               const EvaluationLimits& limits,
+                                               const Adjustment& adjust = {});
 
 }  // namespace hlocheck
 

@@ -171,7 +171,7 @@ TEST(EnvelopeTest, ATraceNamesTheFirstWrongInstruction) {
   const Literal observed = Evaluate({chain("subtract")}, {}, &recorder).value();
   const Module module = chain("add");
   const Assessment assessment =
-      Assess({module}, observed, HloPolicy(), {&recorder.trace()}).value();
+      Assess({module}, observed, HloPolicy(), &recorder.trace()).value();
   ASSERT_TRUE(assessment.deviation);
   EXPECT_EQ(assessment.deviation->instruction->name, "b");
 }

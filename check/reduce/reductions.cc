@@ -1,0 +1,420 @@
+#include "check/reduce/reductions.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "check/reduce/extraction.h"
+#include "check/reduce/resizing.h"
+#include "interpreter/control_flow.h"
+#include "interpreter/evaluator.h"
+#include "passes/builtin.h"
+#include "passes/rewriter.h"
+#include "process/child_process.h"
+
+namespace hlocheck {
+namespace {
+
+using Cuts = std::map<InstructionId, Literal>;
+
+// The instructions that compute something.
+std::vector<InstructionId> Computed(const Computation& entry) {
+  const std::vector<bool> live = FindLive(entry);
+  std::vector<InstructionId> ids;
+  for (InstructionId id = 0; id < entry.size(); ++id) {
+    if (live[id] && !entry.at(id).operands.empty()) ids.push_back(id);
+  }
+  return ids;
+}
+
+bool DropDeadCode(const Program& program, const EvaluationLimits& /*limits*/,
+                  Offer offer) {
+  Program live = Extract(program, program.module.entry->root_id());
+  return live.module.entry->size() < program.module.entry->size() &&
+         offer(std::move(live));
+}
+
+// Whatever depends on a wrong value tends to be wrong too, so large steps come
+// first. In a large module the steps stop at a coarse grain, and cuts go on.
+bool EndEarlier(const Program& program, const EvaluationLimits& /*limits*/,
+                Offer offer) {
+  constexpr size_t kMostTries = 24;
+  const Computation& entry = *program.module.entry;
+  std::vector<InstructionId> ids = Computed(entry);
+  std::erase_if(ids, [&](InstructionId id) { return id >= entry.root_id(); });
+  std::vector<InstructionId> order;
+  auto add = [&](InstructionId id) {
+    if (!entry.at(id).operands.empty() && std::ranges::count(order, id) == 0)
+      order.push_back(id);
+  };
+  if (entry.root().opcode == Opcode::kTuple)
+    std::ranges::for_each(entry.root().operands, add);
+  for (size_t count = ids.size() / 2; count > 1; count /= 2)
+    add(ids[ids.size() - count]);
+  std::ranges::for_each(entry.root().operands, add);
+  if (ids.size() <= kMostTries) std::ranges::for_each(ids, add);
+  return std::ranges::any_of(
+      order, [&](InstructionId id) { return offer(Extract(program, id)); });
+}
+
+// Halves of the instructions first, then quarters, down to single ones.
+bool CutToParameters(const Program& program, const EvaluationLimits& limits,
+                     Offer offer) {
+  const Computation& entry = *program.module.entry;
+  const std::vector<Literal> values = ValuesOf(program, limits);
+  if (values.empty()) return false;
+  std::vector<InstructionId> ids = Computed(entry);
+  std::erase(ids, entry.root_id());
+  for (size_t length = ids.size(); length > 0; length /= 2) {
+    for (size_t first = 0; first < ids.size(); first += length) {
+      Cuts cuts;
+      for (size_t i = first; i < std::min(first + length, ids.size()); ++i) {
+        cuts.emplace(ids[i], values[ids[i]]);
+      }
+      if (offer(Extract(program, entry.root_id(), cuts))) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+// Makes the computation that a control op runs the entry.
+bool EnterCallee(const Program& program, const EvaluationLimits& limits,
+                 Offer offer) {
+  constexpr int kIterationsToTry = 8;
+  const Computation& entry = *program.module.entry;
+  const std::vector<Literal> values = ValuesOf(program, limits);
+  if (values.empty()) return false;
+  Device device;
+  Evaluator evaluator(limits, device);
+  auto enter = [&](const ComputationPtr& callee,
+                   const std::vector<Literal>& arguments) {
+    Program inner{program.module, arguments};
+    inner.module.entry = callee;
+    return offer(Extract(inner, callee->root_id()));
+  };
+  for (const Instruction& op : entry.instructions()) {
+    std::vector<Literal> operands;
+    for (InstructionId id : op.operands) operands.push_back(values[id]);
+    if (op.opcode == Opcode::kCall || op.opcode == Opcode::kFusion) {
+      if (enter(op.called[0], operands)) return true;
+    } else if (op.opcode == Opcode::kConditional) {
+      const int64_t branch = ChosenBranch(op, operands[0]);
+      if (enter(op.called[branch], {operands[branch + 1]})) return true;
+    } else if (op.opcode == Opcode::kWhile) {
+      for (int i = 0; i < kIterationsToTry; ++i) {
+        if (enter(op.called[1], operands) || enter(op.called[0], operands)) {
+          return true;
+        }
+        const auto goes_on = evaluator.Call(*op.called[0], operands);
+        if (!goes_on.ok() || goes_on->GetBits(0) == 0) break;
+        const auto next = evaluator.Call(*op.called[1], operands);
+        if (!next.ok()) break;
+        operands = {*next};
+      }
+    }
+  }
+  return false;
+}
+
+// Also drops what that leaves dead, and a signature that no longer holds.
+bool OfferModule(const Program& program, const absl::StatusOr<Module>& module,
+                 Offer offer) {
+  if (!module.ok() || module->entry == program.module.entry) return false;
+  Program changed = program;
+  changed.module = RemoveDeadCode(*module, {}).value_or(*module);
+  return offer(Extract(changed, changed.module.entry->root_id()));
+}
+
+// Our passes may be what is at fault, so they only propose, and in a child.
+bool OfferSimplified(const Program& program, const Module& module,
+                     const std::string& pass, Offer offer) {
+  constexpr double kTimeoutSeconds = 10;
+  auto simplify = [&] {
+    return RunPipeline(FindPasses({{pass, "dce"}}).value(), module, {});
+  };
+  const bool is_safe = RunInChild(kTimeoutSeconds, [&] {
+                         simplify().IgnoreError();
+                         return std::string();
+                       }).ok();
+  const absl::StatusOr<Module> simpler = is_safe ? simplify() : program.module;
+  return simpler.ok() &&
+         simpler->InstructionCount() < program.module.InstructionCount() &&
+         OfferModule(program, simpler, offer);
+}
+
+using Body = std::vector<Instruction>;
+
+// edit(computation, op, variant) changes `op`, or names an instruction to use
+// in its place, until it has no more variants. Combiners and comparators are
+// left alone, since they have promises to keep.
+template <typename Edit>
+bool TryEdits(const Program& program, Offer offer, Edit edit) {
+  std::vector<ComputationPtr> targets = {program.module.entry};
+  for (size_t next = 0; next < targets.size(); ++next) {
+    const ComputationPtr target = targets[next];
+    for (InstructionId id = target->size(); id-- > 0;) {
+      const Instruction& op = target->at(id);
+      for (const ComputationPtr& callee : op.called) {
+        const bool is_code =
+            CallsOrdinaryCode(op) || op.opcode == Opcode::kFusion;
+        if (is_code && std::ranges::count(targets, callee) == 0)
+          targets.push_back(callee);
+      }
+      for (size_t variant = 0;; ++variant) {
+        Instruction edited = op;
+        const std::optional<InstructionId> stand_in =
+            edit(*target, edited, variant);
+        if (!stand_in) break;
+        Body body = target->instructions();
+        body[id] = std::move(edited);
+        const InstructionId replacement = *stand_in < 0 ? id : *stand_in;
+        for (Instruction& user : body)
+          std::ranges::replace(user.operands, id, replacement);
+        const ComputationPtr result = std::make_shared<Computation>(
+            target->name(), std::move(body),
+            target->root_id() == id ? replacement : target->root_id());
+        auto swap = [&](const ComputationPtr& old) {
+          return old == target ? result : old;
+        };
+        if (OfferModule(program,
+                        RewriteComputations(program.module, false, swap),
+                        offer))
+          return true;
+      }
+    }
+  }
+  return false;
+}
+
+// What an edit gives if it changed the instruction itself.
+constexpr InstructionId kItself = -1;
+using Edited = std::optional<InstructionId>;
+
+bool BypassOps(const Program& program, const EvaluationLimits& /*limits*/,
+               Offer offer) {
+  return TryEdits(program, offer,
+                  [](const Computation& computation, Instruction& op,
+                     size_t variant) -> Edited {
+                    // It may be what ends a loop.
+                    if (op.shape.is_scalar() && !IsFloat(op.shape.type()))
+                      return std::nullopt;
+                    for (InstructionId operand : op.operands) {
+                      if (Compatible(computation.at(operand).shape, op.shape) &&
+                          variant-- == 0)
+                        return operand;
+                    }
+                    return std::nullopt;
+                  });
+}
+
+bool DropResults(const Program& program, const EvaluationLimits& /*limits*/,
+                 Offer offer) {
+  const Instruction& root = program.module.entry->root();
+  return TryEdits(
+      program, offer,
+      [&](const Computation& computation, Instruction& op,
+          size_t variant) -> Edited {
+        if (&computation != program.module.entry.get() ||
+            op.name != root.name || op.opcode != Opcode::kTuple ||
+            op.operands.size() < 2 || variant >= op.operands.size()) {
+          return std::nullopt;
+        }
+        op.operands.erase(op.operands.begin() + static_cast<int64_t>(variant));
+        op.shape = Shape::Tuple(computation.OperandShapes(op));
+        return kItself;
+      });
+}
+
+// Those that change no shape, and annotations.
+bool DropAttributes(const Program& program, const EvaluationLimits& /*limits*/,
+                    Offer offer) {
+  return TryEdits(
+      program, offer,
+      [](const Computation&, Instruction& op, size_t variant) -> Edited {
+        using enum AttributeId;
+        for (AttributeId id : {kIndicesAreSorted, kUniqueIndices,
+                               kOperandPrecision, kAlgorithm}) {
+          if (op.opcode == Opcode::kRngBitGenerator) break;
+          if (op.attributes.GetValue(id) == DefaultValue(id) || variant-- > 0)
+            continue;
+          op.attributes.SetValue(id, AttributeValue(DefaultValue(id)));
+          return kItself;
+        }
+        if (op.annotations.empty() || variant > 0 ||
+            op.opcode == Opcode::kCustomCall)
+          return std::nullopt;
+        op.annotations.clear();
+        return kItself;
+      });
+}
+
+// Lowers the integer that a loop's condition compares with.
+bool ShortenLoops(const Program& program, const EvaluationLimits& /*limits*/,
+                  Offer offer) {
+  return TryEdits(program, offer,
+                  [&](const Computation& computation, Instruction& op,
+                      size_t variant) -> Edited {
+                    const Instruction& root = computation.root();
+                    const bool is_bound =
+                        &computation != program.module.entry.get() &&
+                        root.opcode == Opcode::kCompare &&
+                        root.Get(attr::kDirection) == Direction::kLt &&
+                        computation.operand(root, 1).name == op.name;
+                    if (!is_bound || !op.literal || !op.shape.is_scalar() ||
+                        !IsInteger(op.shape.type()))
+                      return std::nullopt;
+                    const int64_t bound = op.literal->GetInteger(0);
+                    const int64_t lower[] = {1, bound / 2, bound - 1};
+                    if (bound <= 1 || variant >= std::size(lower))
+                      return std::nullopt;
+                    op.literal->SetBits(0, lower[variant]);
+                    return kItself;
+                  });
+}
+
+// Of a variadic reduction, scatter or sort whose results do not depend on each
+// other, keeps one.
+bool KeepOneInput(const Program& program, const EvaluationLimits& /*limits*/,
+                  Offer offer) {
+  const Computation& entry = *program.module.entry;
+  const Instruction& root = entry.root();
+  const int64_t count = std::ssize(root.shape.elements());
+  const bool is_sort = root.opcode == Opcode::kSort;
+  if (!is_sort && FamilyOf(root.opcode) != OpFamily::kReduction) return false;
+  for (int64_t k = 0; k < count; ++k) {
+    const Computation& callee = *root.called[0];
+    if (!is_sort && callee.root().opcode != Opcode::kTuple) return false;
+    const std::vector<InstructionId>& all = callee.parameters();
+    const std::vector<InstructionId> kept = {
+        all[is_sort ? 2 * k : k], all[is_sort ? 2 * k + 1 : count + k]};
+    const InstructionId result =
+        is_sort ? callee.root_id() : callee.root().operands[k];
+    const std::vector<InstructionId> needed =
+        Frontier(callee, result, [](InstructionId) { return false; });
+    if (!std::ranges::all_of(needed, [&](InstructionId id) {
+          return std::ranges::count(kept, id) > 0;
+        }))
+      continue;
+    const Program whole{{.entry = root.called[0]}};
+    const std::vector<std::pair<InstructionId, Literal>> parameters = {
+        {kept[0], {}}, {kept[1], {}}};
+    Body body = entry.instructions();
+    Instruction& op = body[entry.root_id()];
+    op.called = {Extract(whole, result, parameters).module.entry};
+    op.shape = root.shape.element(k);
+    op.operands = {root.operands[k]};
+    if (root.opcode == Opcode::kScatter)
+      op.operands.push_back(root.operands[count]);
+    if (!is_sort)
+      op.operands.push_back(root.operands[root.operands.size() - count + k]);
+    Module module = program.module;
+    module.entry = std::make_shared<Computation>(entry.name(), std::move(body),
+                                                 entry.root_id());
+    if (OfferModule(program, module, offer)) return true;
+  }
+  return false;
+}
+
+bool Inline(const Program& program, const EvaluationLimits& /*limits*/,
+            Offer offer) {
+  return OfferModule(program, InlineCalls(program.module, {}), offer);
+}
+
+// Which lets the rest of a loop's state go.
+bool TakeOneResult(const Program& program, const EvaluationLimits& /*limits*/,
+                   Offer offer) {
+  const Computation& entry = *program.module.entry;
+  const Instruction& root = entry.root();
+  if (root.opcode != Opcode::kWhile) return false;
+  for (int64_t i = 0; i < std::ssize(root.shape.elements()); ++i) {
+    Body body = entry.instructions();
+    body.push_back({.name = root.name + ".result",
+                    .opcode = Opcode::kGetTupleElement,
+                    .shape = root.shape.element(i),
+                    .operands = {entry.root_id()}});
+    body.back().attributes.Set(attr::kIndex, i);
+    Module module = program.module;
+    module.entry = std::make_shared<Computation>(entry.name(), std::move(body),
+                                                 entry.size());
+    if (OfferSimplified(program, module, "while-simplifier", offer))
+      return true;
+  }
+  return false;
+}
+
+bool Simplify(const Program& program, const EvaluationLimits& /*limits*/,
+              Offer offer) {
+  constexpr const char* kPasses[] = {"tuple-simplifier", "while-simplifier",
+                                     "cse", "constant-folding"};
+  return std::ranges::any_of(kPasses, [&](const char* pass) {
+    return OfferSimplified(program, program.module, pass, offer);
+  });
+}
+
+bool ShrinkDimensions(const Program& program,
+                      const EvaluationLimits& /*limits*/, Offer offer) {
+  std::set<int64_t, std::greater<>> sizes;
+  for (const Instruction& op : program.module.entry->instructions()) {
+    for (const Shape& leaf : op.shape.Leaves())
+      sizes.insert(leaf.dims().begin(), leaf.dims().end());
+  }
+  for (int64_t from : sizes) {
+    for (int64_t to :
+         std::set<int64_t>{1, 2, from / 8, from / 2, from * 3 / 4}) {
+      for (const bool keeps_last : {false, true}) {
+        const std::optional<Program> smaller =
+            to > 0 && to < from ? Resize(program, from, to, keeps_last)
+                                : std::nullopt;
+        if (smaller &&
+            offer(Extract(*smaller, smaller->module.entry->root_id())))
+          return true;
+      }
+    }
+  }
+  return false;
+}
+
+// Each argument is tried as small whole numbers, which are easier to follow.
+bool SimplifyInputs(const Program& program, const EvaluationLimits& /*limits*/,
+                    Offer offer) {
+  for (size_t k = 0; k < program.arguments.size(); ++k) {
+    const Literal& argument = program.arguments[k];
+    // A scalar may be the identity of a reduction, or a loop's bound.
+    if (argument.dims().empty()) continue;
+    Program simpler = program;
+    for (int64_t i = 0; i < argument.element_count(); ++i) {
+      simpler.arguments[k].SetDouble(
+          i,
+          static_cast<double>(IsFloat(argument.type()) ? 1 + (i + k) % 4 : i));
+    }
+    if (simpler.arguments[k] != argument && offer(std::move(simpler)))
+      return true;
+  }
+  return false;
+}
+
+constexpr Reduction kReductions[] = {
+    {"drop dead code", DropDeadCode},
+    {"end earlier", EndEarlier},
+    {"cut to parameters", CutToParameters},
+    {"enter a callee", EnterCallee},
+    {"inline calls", Inline},
+    {"drop results", DropResults},
+    {"keep one input", KeepOneInput},
+    {"take one result", TakeOneResult},
+    {"simplify", Simplify},
+    {"shorten loops", ShortenLoops},
+    {"bypass ops", BypassOps},
+    {"shrink dimensions", ShrinkDimensions},
+    {"drop attributes", DropAttributes},
+    {"simplify inputs", SimplifyInputs},
+};
+
+}  // namespace
+
+std::span<const Reduction> AllReductions() { return kReductions; }
+
+}  // namespace hlocheck

@@ -1,0 +1,138 @@
+#include "fuzz/campaign/campaign_state.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "hlo/io/file.h"
+#include "hlo/status_macros.h"
+#include "nlohmann/json.hpp"
+
+namespace hlocheck {
+
+// The members' names are the file's keys.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecipePart, features, steps)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recipe, parts, input_set)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sighting, lane, index, seconds, programs,
+                                   recipe, signature, names_a_place, ops,
+                                   pipeline, verdict, stage, reason)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SavedFinding, cause, verdict,
+                                   is_unsafe_rewrite, culprit, text, folder,
+                                   instructions, index, seconds, programs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CampaignState, settings, programs,
+                                   backend_runs, seconds, cleared, inconclusive,
+                                   suspects, unsupported, failures, lost, fired,
+                                   rewrites, features, findings, next_lane,
+                                   open_lanes, sightings, reductions,
+                                   passed_over)
+
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kFormatVersion = 1;
+
+// Newest first.
+std::map<int64_t, fs::path, std::greater<>> NumberedFiles(
+    const std::string& out) {
+  std::map<int64_t, fs::path, std::greater<>> files;
+  std::error_code error;
+  for (const auto& entry : fs::directory_iterator(StateFolder(out), error)) {
+    const fs::path& path = entry.path();
+    int64_t number = 0;
+    if (path.extension() == ".json" &&
+        absl::SimpleAtoi(path.stem().string(), &number)) {
+      files[number] = path;
+    }
+  }
+  return files;
+}
+
+}  // namespace
+
+std::string LineOf(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+Json ToJson(const Sighting& sighting) { return sighting; }
+Sighting SightingOf(const Json& json) { return json; }
+Json ToJson(const SavedFinding& finding) { return finding; }
+SavedFinding SavedFindingOf(const Json& json) { return json; }
+
+std::string StateFolder(const std::string& out) {
+  return fs::path(out) / ".campaigns";
+}
+
+absl::StatusOr<std::string> NewStateFile(const std::string& out) {
+  std::error_code error;
+  fs::create_directories(StateFolder(out), error);
+  const auto files = NumberedFiles(out);
+  for (int64_t number = files.empty() ? 1 : files.begin()->first + 1; !error;
+       ++number) {
+    std::string path = absl::StrCat(StateFolder(out), "/", number, ".json");
+    if (std::FILE* file = std::fopen(path.c_str(), "wx")) {
+      std::fclose(file);
+      return path;
+    }
+    if (errno != EEXIST) error.assign(errno, std::generic_category());
+  }
+  return absl::InvalidArgumentError(
+      absl::StrCat("cannot save cases in ", out, ": ", error.message()));
+}
+
+absl::Status SaveState(const std::string& path, const CampaignState& state) {
+  Json json = state;
+  json["declined"] = state.declined;
+  json["format_version"] = kFormatVersion;
+  return WriteFile(path, LineOf(json) + "\n");
+}
+
+std::vector<std::string> StateFiles(const std::string& out) {
+  std::vector<std::string> files;
+  for (const auto& [number, file] : NumberedFiles(out)) {
+    // An empty one's campaign was killed before it began.
+    if (std::error_code error; !fs::is_empty(file, error))
+      files.push_back(file);
+  }
+  return files;
+}
+
+absl::StatusOr<CampaignState> LoadState(const std::string& path) {
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
+  try {
+    const Json json = Json::parse(text);
+    if (const int version = json.at("format_version");
+        version != kFormatVersion) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(path, " has format version ", version,
+                       ", and this hlocheck reads version ", kFormatVersion));
+    }
+    auto state = json.get<CampaignState>();
+    // The first states of this format lack it.
+    state.declined = json.value("declined", state.declined);
+    return state;
+  } catch (const Json::exception& error) {
+    return absl::InvalidArgumentError(absl::StrCat(path, ": ", error.what()));
+  }
+}
+
+absl::StatusOr<CampaignState> FindState(const std::string& out,
+                                        const CampaignSettings& given,
+                                        std::string& path) {
+  const std::vector<std::string> files = StateFiles(out);
+  for (const std::string& file : files) {
+    ASSIGN_OR_RETURN(CampaignState state, LoadState(file));
+    if (std::ranges::includes(state.settings, given)) {
+      path = file;
+      return state;
+    }
+  }
+  return absl::InvalidArgumentError(
+      absl::StrCat(out, " has no campaign to resume",
+                   files.empty() ? "" : " that was started with these flags"));
+}
+
+}  // namespace hlocheck

@@ -1,0 +1,166 @@
+#include "fuzz/campaign/campaign_tasks.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "check/cases/cause.h"
+#include "check/cases/saved_case.h"
+#include "check/report/report_text.h"
+#include "check/stages/pass_command.h"
+#include "fuzz/campaign/lane.h"
+#include "fuzz/campaign/shrinker.h"
+#include "hlo/status_macros.h"
+#include "nlohmann/json.hpp"
+
+namespace hlocheck {
+namespace {
+
+// After this, a program gets the full timeout in a guarded worker.
+constexpr unsigned kUnguardedSeconds = 8;
+constexpr size_t kLongestReason = 160;
+
+void SendStatus(const absl::Status& status, WorkerPool::Send send) {
+  send(LineOf({{"status", status.raw_code()}, {"message", status.message()}}));
+}
+
+// Other programs have guards and timeouts of their own.
+bool RunsOnlyOurCode(const Pipeline& pipeline) {
+  return (pipeline.backend == nullptr ||
+          !pipeline.backend->description().is_external) &&
+         std::ranges::count(pipeline.passes, kPassCommand, &Pass::name) == 0;
+}
+
+Sighting SightingOf(const Campaign& campaign, int64_t lane,
+                    const CheckedProgram& checked) {
+  const Failure& failure = checked.finding.failure();
+  std::set<std::string> ops = OpsIn(checked.finding.program.module);
+  ops.merge(TypesIn(checked.finding.program.module));
+  return {.lane = lane,
+          .index = checked.index,
+          .recipe = checked.recipe,
+          .signature = SignatureOf(failure),
+          .names_a_place = NamesAPlace(failure),
+          .ops = std::move(ops),
+          .pipeline =
+              std::ranges::find(campaign.pipelines, failure.pipeline.backend,
+                                &Pipeline::backend) -
+              campaign.pipelines.begin(),
+          .verdict = std::string(NameOf(failure.judgement.verdict)),
+          .stage = failure.stage,
+          .reason = failure.judgement.reason};
+}
+
+absl::StatusOr<Json> OutcomeOf(const Campaign& campaign, int64_t lane,
+                               const CheckedProgram& checked) {
+  const auto& [program, report] = checked.finding;
+  const Verdict verdict = report.Worst().verdict;
+  Json rewrites = Json::array();
+  for (const Stage& stage : report.stages) {
+    for (const auto& judgement : {stage.pass, stage.codegen}) {
+      if (judgement && judgement->verdict == Verdict::kRewrite)
+        rewrites.push_back(stage.name);
+    }
+  }
+  Json outcome = {
+      {"index", checked.index},          {"verdict", NameOf(verdict)},
+      {"unchecked", report.Unchecked()}, {"backend_runs", report.BackendRuns()},
+      {"fired", checked.fired},          {"rewrites", std::move(rewrites)},
+      {"features", checked.new_features}};
+  if (verdict == Verdict::kUnsupported) {
+    const std::string reason = report.Worst().reason;
+    outcome["declined"] =
+        reason.substr(0, std::min(reason.find('\n'), kLongestReason));
+  }
+  if (report.failure)
+    outcome["sighting"] = ToJson(SightingOf(campaign, lane, checked));
+  if (campaign.saves_undecided && !report.failure &&
+      verdict > Verdict::kRewrite) {
+    RETURN_IF_ERROR(SaveCase(campaign.out, program, campaign.pipelines[0],
+                             report, campaign.seed)
+                        .status());
+  }
+  return outcome;
+}
+
+absl::Status CheckPrograms(const Campaign& campaign, int64_t number,
+                           int64_t first, int64_t end, bool guarded,
+                           WorkerPool::Send send) {
+  CheckOptions options = campaign.check;
+  options.guarded =
+      guarded || !std::ranges::all_of(campaign.pipelines, RunsOnlyOurCode);
+  ProgramLane lane(campaign.seed, number, campaign.focus, campaign.pipelines,
+                   options);
+  for (int64_t position = 0; position < end; ++position) {
+    if (!options.guarded) alarm(kUnguardedSeconds);
+    if (position < first) {
+      RETURN_IF_ERROR(lane.SkipNext());
+      continue;
+    }
+    ASSIGN_OR_RETURN(const CheckedProgram checked, lane.CheckNext());
+    ASSIGN_OR_RETURN(const Json outcome, OutcomeOf(campaign, number, checked));
+    alarm(0);
+    send(LineOf(outcome));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<SavedFinding> ReduceAndSave(
+    const Campaign& campaign, const Sighting& sighting,
+    const std::string& folder, const std::function<bool()>& goes_on) {
+  Finding finding;
+  Failure seen{.stage = sighting.stage,
+               .judgement = {.verdict = VerdictFromName(sighting.verdict)
+                                            .value_or(Verdict::kCrash),
+                             .reason = sighting.reason},
+               .pipeline = campaign.pipelines.at(sighting.pipeline)};
+  ASSIGN_OR_RETURN(finding.program, Generate(sighting.recipe, campaign.focus));
+  ASSIGN_OR_RETURN(finding.report,
+                   Check(finding.program, {&seen.pipeline, 1}, campaign.check));
+  bool is_unsafe_rewrite = false;
+  if (finding.report.failure) {
+    finding =
+        Shrink(std::move(finding), sighting.recipe, campaign.focus,
+               {.check = campaign.check,
+                .goes_on = [&](const Program&, int64_t) { return goes_on(); }});
+    is_unsafe_rewrite = IsUnsafeRewrite(finding, campaign.check);
+  } else {
+    seen.judgement.reason += "; it did not happen a second time";
+    finding.report.stages = {{.name = seen.stage, .pass = seen.judgement}};
+    finding.report.failure = std::move(seen);
+  }
+  const Failure& failure = finding.failure();
+  SavedFinding saved{.cause = CauseOf(failure, finding.program.module),
+                     .verdict = std::string(NameOf(failure.judgement.verdict)),
+                     .is_unsafe_rewrite = is_unsafe_rewrite,
+                     .culprit = LineOf(CulpritJson(finding.report)),
+                     .text = VerdictText(finding.report),
+                     .instructions = finding.program.module.InstructionCount(),
+                     .index = sighting.index,
+                     .seconds = sighting.seconds,
+                     .programs = sighting.programs};
+  ASSIGN_OR_RETURN(saved.folder,
+                   SaveCase(folder, finding.program, failure.pipeline,
+                            finding.report, campaign.seed));
+  return saved;
+}
+
+}  // namespace
+
+void CheckLane(const Campaign& campaign, int64_t lane, int64_t first,
+               int64_t end, bool guarded, WorkerPool::Send send) {
+  SendStatus(CheckPrograms(campaign, lane, first, end, guarded, send), send);
+}
+
+void ReduceSighting(const Campaign& campaign, const Sighting& sighting,
+                    const std::string& folder,
+                    const std::function<bool()>& goes_on,
+                    WorkerPool::Send send) {
+  const absl::StatusOr<SavedFinding> saved =
+      ReduceAndSave(campaign, sighting, folder, goes_on);
+  if (saved.ok()) send(LineOf({{"finding", ToJson(*saved)}}));
+  SendStatus(saved.status(), send);
+}
+
+}  // namespace hlocheck

@@ -1,0 +1,145 @@
+#include "fuzz/campaign/lane.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "check/stages/pass_command.h"
+#include "fuzz/generate/coverage.h"
+#include "hlo/status_macros.h"
+
+namespace hlocheck {
+namespace {
+
+// A pass that fires on fewer fresh programs than this is worth steering to.
+constexpr double kSeldom = 0.15;
+// Starting a command costs more than a larger module, or another check.
+constexpr int kPartsForACommand = 6;
+constexpr int kInputSetsForACommand = 4;
+
+// A program that is too much for the reference has a verdict too.
+absl::StatusOr<Report> OrUndecided(absl::StatusOr<Report> report) {
+  const absl::Status status = report.status();
+  if (!absl::IsResourceExhausted(status) && !absl::IsUnimplemented(status))
+    return report;
+  return Report{
+      .stages = {{.name = "input",
+                  .pass = JudgementOfError(status, Verdict::kInconclusive)}}};
+}
+
+}  // namespace
+
+ProgramLane::ProgramLane(uint64_t seed, int64_t number, const Focus& focus,
+                         std::span<const Pipeline> pipelines,
+                         const CheckOptions& options)
+    : seed_(seed),
+      number_(number),
+      focus_(focus),
+      pipelines_(pipelines),
+      options_(options) {}
+
+const Recipe* ProgramLane::ChooseParent(Choices choose) const {
+  std::vector<const Firings*> seldom;
+  for (const auto& [pass, firings] : firings_) {
+    if (static_cast<double>(firings.count) <
+        kSeldom * static_cast<double>(position_)) {
+      seldom.push_back(&firings);
+    }
+  }
+  if (seldom.empty() || !choose.OneIn(3)) return nullptr;
+  const std::vector<Recipe>& recipes = choose.OneOf(seldom)->recipes;
+  return &recipes[choose.Below(std::ssize(recipes))];
+}
+
+absl::StatusOr<CheckedProgram> ProgramLane::DrawNext() {
+  const int64_t index = IndexInLane(number_, position_);
+  const int parts = pipelines_[0].claims ? kPartsForACommand : 1;
+  const Recipe recipes[] = {DrawRecipe(seed_, index, 0, parts),
+                            DrawRecipe(seed_, index, 1, parts)};
+  const Recipe* parent =
+      ChooseParent(Choices(std::span(recipes[1].parts[0].features).last(3)));
+  is_offspring_ = parent != nullptr;
+  ++position_;
+
+  // Of two candidates, the one with the larger share of new features.
+  CheckedProgram best{index};
+  double best_share = -1;
+  for (const Recipe& drawn : std::span(recipes).first(is_offspring_ ? 1 : 2)) {
+    const Recipe recipe = is_offspring_ ? Crossed(*parent, drawn) : drawn;
+    absl::StatusOr<Program> program = Generate(recipe, focus_);
+    if (!program.ok()) {
+      return absl::InternalError(absl::StrCat(
+          "cannot generate program ", index, ": ", program.status().message()));
+    }
+    std::vector<std::string> features = FeaturesOf(program->module);
+    const auto count = static_cast<double>(features.size());
+    std::erase_if(features, [&](const std::string& feature) {
+      return features_.contains(feature);
+    });
+    const double share = static_cast<double>(features.size()) / count;
+    if (share <= best_share) continue;
+    best_share = share;
+    best = {index, recipe, {*std::move(program), {}}, {}, std::move(features)};
+  }
+  features_.insert(best.new_features.begin(), best.new_features.end());
+  return best;
+}
+
+absl::StatusOr<Report> ProgramLane::CheckPassesAlone(
+    const Program& program) const {
+  Pipeline passes = pipelines_[0];
+  if (passes.passes.empty()) return Report{};
+  passes.backend = nullptr;
+  return OrUndecided(Check(program, {&passes, 1}, options_));
+}
+
+void ProgramLane::Learn(const Report& report, CheckedProgram& checked) {
+  for (const Stage& stage : report.stages) {
+    // The next pipeline starts.
+    if (stage.name == "input" && &stage != report.stages.data()) break;
+    if (stage.changed && stage.is_own_pass) {
+      checked.fired.insert(stage.name);
+    }
+  }
+  for (const std::string& pass : checked.fired) {
+    Firings& firings = firings_[pass];
+    firings.count += is_offspring_ ? 0 : 1;
+    firings.recipes.push_back(checked.recipe);
+  }
+}
+
+absl::Status ProgramLane::SkipNext() {
+  ASSIGN_OR_RETURN(CheckedProgram drawn, DrawNext());
+  ASSIGN_OR_RETURN(const Report report,
+                   CheckPassesAlone(drawn.finding.program));
+  Learn(report, drawn);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<CheckedProgram> ProgramLane::CheckNext() {
+  ASSIGN_OR_RETURN(CheckedProgram checked, DrawNext());
+  auto& [program, report] = checked.finding;
+  ASSIGN_OR_RETURN(report, OrUndecided(Check(program, pipelines_, options_)));
+  if (report.failure && report.failure->is_in_backend) {
+    // The passes after the failure have not had their turn.
+    ASSIGN_OR_RETURN(const Report alone, CheckPassesAlone(program));
+    Learn(alone, checked);
+  } else {
+    Learn(report, checked);
+  }
+  if (!checked.fired.contains(std::string(kPassCommand))) return checked;
+
+  Recipe other = checked.recipe;
+  for (int i = 1; i < kInputSetsForACommand && !report.failure; ++i) {
+    ++other.input_set;
+    ASSIGN_OR_RETURN(Program again, Generate(other, focus_));
+    ASSIGN_OR_RETURN(Report shown, CheckPassesAlone(again));
+    if (!shown.failure) continue;
+    shown.failure->pipeline.backend = pipelines_[0].backend;
+    checked.recipe = other;
+    checked.finding = {std::move(again), std::move(shown)};
+  }
+  return checked;
+}
+
+}  // namespace hlocheck

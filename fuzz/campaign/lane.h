@@ -1,0 +1,84 @@
+// A campaign's programs come in lanes. Within a lane, what the earlier programs
+// covered and which passes they made fire steers the next; lanes know nothing
+// of each other. So a program depends on the seed and its index, and not on the
+// workers, the shards or an interruption.
+
+#ifndef FUZZ_CAMPAIGN_LANE_H_
+#define FUZZ_CAMPAIGN_LANE_H_
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "check/reduce/reducer.h"
+#include "fuzz/generate/generator.h"
+
+namespace hlocheck {
+
+// Neighbouring indices are in different lanes, so that a short campaign has
+// work for several processes.
+inline constexpr int64_t kLanesAbreast = 16;
+inline constexpr int64_t kLaneLength = 256;
+
+constexpr int64_t IndexInLane(int64_t lane, int64_t position) {
+  return (lane / kLanesAbreast * kLaneLength + position) * kLanesAbreast +
+         lane % kLanesAbreast;
+}
+
+// Failures are taken by their lane, and then by their index.
+constexpr std::pair<int64_t, int64_t> OrderOf(int64_t index) {
+  return {index / (kLanesAbreast * kLaneLength) * kLanesAbreast +
+              index % kLanesAbreast,
+          index};
+}
+
+struct CheckedProgram {
+  int64_t index = 0;
+  Recipe recipe{};
+  Finding finding{};
+  std::set<std::string> fired{};            // The passes that changed it.
+  std::vector<std::string> new_features{};  // New to the lane.
+};
+
+class ProgramLane {
+ public:
+  ProgramLane(uint64_t seed, int64_t number, const Focus& focus,
+              std::span<const Pipeline> pipelines, const CheckOptions& options);
+
+  absl::StatusOr<CheckedProgram> CheckNext();
+  // Does only what later programs depend on.
+  absl::Status SkipNext();
+
+ private:
+  struct Firings {
+    int64_t count = 0;
+    std::vector<Recipe> recipes;
+  };
+
+  absl::StatusOr<CheckedProgram> DrawNext();
+  // A recipe that made a seldom firing pass fire, or null.
+  const Recipe* ChooseParent(Choices choose) const;
+  absl::StatusOr<Report> CheckPassesAlone(const Program& program) const;
+  void Learn(const Report& report, CheckedProgram& checked);
+
+  uint64_t seed_;
+  int64_t number_;
+  const Focus& focus_;
+  std::span<const Pipeline> pipelines_;
+  const CheckOptions& options_;
+
+  int64_t position_ = 0;
+  bool is_offspring_ = false;
+  std::unordered_set<std::string> features_;
+  std::map<std::string, Firings> firings_;
+};
+
+}  // namespace hlocheck
+
+#endif  // FUZZ_CAMPAIGN_LANE_H_

@@ -1,0 +1,32 @@
+// What a module exercises, as a set of short phrases.
+
+#ifndef FUZZ_GENERATE_COVERAGE_H_
+#define FUZZ_GENERATE_COVERAGE_H_
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "hlo/module.h"
+
+namespace hlocheck {
+
+// "op pad", "type pad f32", "form pad padding negative", "pair slice pad".
+std::vector<std::string> FeaturesOf(const Module& module);
+std::string TypeFeature(std::string_view op, std::string_view operand_type);
+
+struct CoverageSummary {
+  explicit CoverageSummary(const std::set<std::string>& features);
+  std::string Text() const;
+
+  int64_t ops = 0;
+  int64_t op_types = 0;
+  int64_t op_forms = 0;  // An op with one form of one attribute.
+  int64_t op_pairs = 0;  // An op that feeds another.
+  std::vector<std::string> missed_ops;
+};
+
+}  // namespace hlocheck
+
+#endif  // FUZZ_GENERATE_COVERAGE_H_

@@ -1,0 +1,273 @@
+#include "fuzz/generate/menu.h"
+
+#include <algorithm>
+#include <random>
+#include <utility>
+
+#include "fuzz/generate/steps.h"
+
+namespace hlocheck {
+namespace {
+
+using enum Opcode;
+using enum StepKind::Place;
+
+constexpr Kinds kBitwise = kIntegers | kPreds;
+
+constexpr StepKind kStepKinds[] = {
+    {kAdd, 12, kNumbers, DrawElementwise},
+    {kSubtract, 8, kNumbers, DrawElementwise},
+    {kMultiply, 12, kNumbers, DrawElementwise},
+    {kDivide, 8, kNumbers, DrawElementwise},
+    {kRemainder, 5, kReals, DrawElementwise},
+    {kMaximum, 5, kOrdered, DrawElementwise},
+    {kMinimum, 5, kOrdered, DrawElementwise},
+    {kNegate, 4, kNumbers, DrawElementwise},
+    {kAbs, 4, kSigneds | kInexact, DrawElementwise},
+    {kSign, 2, kSigneds | kInexact, DrawElementwise},
+    {kAnd, 4, kBitwise, DrawElementwise},
+    {kOr, 4, kBitwise, DrawElementwise},
+    {kXor, 3, kBitwise, DrawElementwise},
+    {kNot, 4, kBitwise, DrawElementwise},
+    {kShiftLeft, 3, kIntegers, DrawElementwise},
+    {kShiftRightArithmetic, 3, kIntegers, DrawElementwise},
+    {kShiftRightLogical, 3, kIntegers, DrawElementwise},
+    {kClz, 2, kIntegers, DrawElementwise},
+    {kPopcnt, 2, kIntegers, DrawElementwise},
+    {kMulhi, 1, kIntegers, DrawElementwise},
+    {kFloor, 2, kFloats, DrawElementwise},
+    {kCeil, 2, kFloats, DrawElementwise},
+    {kRoundNearestAfz, 2, kFloats, DrawElementwise},
+    {kRoundNearestEven, 2, kFloats, DrawElementwise},
+    {kIsFinite, 1, kFloats, DrawElementwise},
+    {kReal, 1, kInexact, DrawElementwise},
+    {kImag, 1, kInexact, DrawElementwise},
+    {kPower, 4, kNumbers, DrawElementwise},
+    {kSqrt, 2, kInexact, DrawElementwise},
+    {kRsqrt, 2, kInexact, DrawElementwise},
+    {kCbrt, 1, kFloats, DrawElementwise},
+    {kExp, 3, kInexact, DrawElementwise},
+    {kExp2, 1, kInexact, DrawElementwise},
+    {kExpm1, 1, kInexact, DrawElementwise},
+    {kLog, 3, kInexact, DrawElementwise},
+    {kLog1p, 1, kInexact, DrawElementwise},
+    {kLog2, 1, kInexact, DrawElementwise},
+    {kLogistic, 1, kInexact, DrawElementwise},
+    {kTanh, 1, kInexact, DrawElementwise},
+    {kSin, 1, kInexact, DrawElementwise},
+    {kCos, 1, kInexact, DrawElementwise},
+    {kTan, 1, kInexact, DrawElementwise},
+    {kErf, 1, kFloats, DrawElementwise},
+    {kSinh, 1, kFloats, DrawElementwise},
+    {kCosh, 1, kFloats, DrawElementwise},
+    {kAsin, 1, kFloats, DrawElementwise},
+    {kAcos, 1, kFloats, DrawElementwise},
+    {kAsinh, 1, kFloats, DrawElementwise},
+    {kAcosh, 1, kFloats, DrawElementwise},
+    {kAtanh, 1, kFloats, DrawElementwise},
+    {kAtan2, 2, kFloats, DrawElementwise},
+    {kFma, 3, kFloats, DrawFma},
+    {kCompare, 14, kAnyKind, DrawCompare},
+    {kSelect, 9, kAnyKind, DrawSelect},
+    {kClamp, 4, kReals, DrawClamp},
+    {kConvert, 18, kAnyKind, DrawConvert},
+    {kBitcastConvert, 3, kReals, DrawBitcastConvert},
+    {kReducePrecision, 3, kFloats, DrawReducePrecision},
+    {kStochasticConvert, 1, kFloats, DrawStochasticConvert},
+    {kComplex, 2, kComplexes, DrawComplex},
+    {kMap, 2, kNumbers, DrawMap},
+
+    {kReshape, 8, kAnyKind, DrawReshape},
+    {kTranspose, 9, kAnyKind, DrawTranspose},
+    {kReverse, 6, kAnyKind, DrawReverse},
+    {kShuffle, 2, kAnyKind, DrawShuffle},
+    {kBroadcast, 8, kAnyKind, DrawBroadcast},
+    {kSlice, 12, kAnyKind, DrawSlice},
+    {kPad, 10, kAnyKind, DrawPad},
+    {kConcatenate, 8, kAnyKind, DrawConcatenate},
+    {kDynamicSlice, 8, kAnyKind, DrawDynamicSlice},
+    {kDynamicUpdateSlice, 8, kAnyKind, DrawDynamicSlice},
+    {kCopy, 2, kAnyKind, DrawCopy},
+    {kBitcast, 2, kAnyKind, DrawBitcast},
+    {kIota, 3, kNumbers, DrawIota},
+    {kGather, 12, kAnyKind, DrawGather},
+    {kScatter, 15, kAnyKind, DrawScatter},
+    {kScatter, 4, kReals, DrawSegmentReduction},
+
+    {kReduce, 16, kAnyKind, DrawReduce},
+    {kReduce, 3, kReals, DrawArgMax},
+    {kReduceWindow, 9, kAnyKind, DrawReduceWindow},
+    {kSelectAndScatter, 4, kReals, DrawSelectAndScatter},
+    {kSort, 8, kOrdered, DrawSort},
+    {kTopK, 3, kReals, DrawTopK},
+    {kDot, 13, kNumbers, DrawDot},
+    {kConvolution, 8, kNumbers, DrawConvolution},
+    {kRaggedDot, 1, kReals, DrawRaggedDot},
+    {kScaledDot, 1, kFloats, DrawScaledDot},
+    {kDotGeneral, 2, kFloats, DrawDotGeneral},
+
+    {kWhile, 10, kAnyKind, DrawLoop},
+    {kConditional, 5, kAnyKind, DrawConditional},
+    {kCall, 5, kAnyKind, DrawCall},
+    {kFusion, 1, kAnyKind, DrawCall},
+    {kAsyncStart, 1, kAnyKind, DrawCall, kEntry},
+    {kScan, 1, kAnyKind, DrawScan},
+    {kTuple, 2, kAnyKind, DrawCarrier},
+    {kOptBarrier, 1, kAnyKind, DrawCarrier},
+    {kDomain, 1, kAnyKind, DrawCarrier},
+    {kAddDependency, 1, kAnyKind, DrawCarrier},
+    {kCopyStart, 1, kAnyKind, DrawCarrier, kEntry},
+
+    {kFft, 2, kInexact, DrawFft},
+    {kCholesky, 1, kInexact, DrawLinearAlgebra},
+    {kTriangularSolve, 1, kInexact, DrawLinearAlgebra},
+    {kBatchNormInference, 1, kFloats, DrawBatchNorm},
+    {kBatchNormTraining, 1, kFloats, DrawBatchNorm},
+    {kBatchNormGrad, 1, kFloats, DrawBatchNorm},
+    {kCustomCall, 1, kFloats, DrawTopK},
+    {kCustomCall, 1, kFloats, DrawGamma},
+    {kRngBitGenerator, 1, kAnyKind, DrawRandomBits},
+    {kRng, 1, kReals, DrawRng, kEntry},
+    {kRngGetAndUpdateState, 1, kIntegers, DrawRng, kEntry},
+    {kSetDimensionSize, 2, kAnyKind, DrawDynamicSize},
+    {kDynamicReshape, 1, kAnyKind, DrawDynamicSize},
+    {kInfeed, 1, kAnyKind, DrawFeed, kEntry},
+    {kOutfeed, 1, kAnyKind, DrawFeed, kEntry},
+
+    {kAllReduce, 30, kAnyKind, DrawAllReduce, kDevices},
+    {kAllReduceStart, 6, kAnyKind, DrawAllReduce, kDevices},
+    {kCollectiveReduce, 6, kAnyKind, DrawAllReduce, kDevices},
+    {kReduceScatter, 15, kAnyKind, DrawAllReduce, kDevices},
+    {kAllGather, 15, kAnyKind, DrawAllGather, kDevices},
+    {kAllGatherStart, 6, kAnyKind, DrawAllGather, kDevices},
+    {kAllToAll, 15, kAnyKind, DrawAllToAll, kDevices},
+    {kRaggedAllToAll, 6, kAnyKind, DrawRaggedAllToAll, kDevices},
+    {kCollectiveBroadcast, 6, kAnyKind, DrawPermute, kDevices},
+    {kCollectivePermute, 15, kAnyKind, DrawPermute, kDevices},
+    {kCollectivePermuteStart, 6, kAnyKind, DrawPermute, kDevices},
+    {kSend, 6, kAnyKind, DrawSend, kDevices},
+    {kReplicaId, 10, kAnyKind, DrawDeviceId, kDevices},
+    {kPartitionId, 4, kAnyKind, DrawDeviceId, kDevices},
+};
+
+constexpr std::pair<Opcode, Opcode> kComesWith[] = {
+    {kAfterAll, kAddDependency},
+    {kAllGatherDone, kAllGatherStart},
+    {kAllReduceDone, kAllReduceStart},
+    {kAsyncDone, kAsyncStart},
+    {kAsyncUpdate, kAsyncStart},
+    {kCollectivePermuteDone, kCollectivePermuteStart},
+    {kCopyDone, kCopyStart},
+    {kGetDimensionSize, kSetDimensionSize},
+    {kGetTupleElement, kTuple},
+    {kRecv, kSend},
+    {kRecvDone, kSend},
+    {kSendDone, kSend}};
+
+// Ops that a simplifier merges when one feeds another.
+std::vector<Opcode> ChooseTheme(uint64_t theme) {
+  const std::vector<Opcode> themes[] = {
+      {kSlice, kPad, kConcatenate, kReverse, kDynamicSlice, kDynamicUpdateSlice,
+       kBroadcast, kIota},
+      {kReshape, kTranspose, kBroadcast, kReverse, kSlice, kCopy, kBitcast,
+       kIota, kReduce, kAdd, kCall},
+      {kPad, kReduceWindow, kConvolution, kReverse, kSlice, kConvert,
+       kSelectAndScatter},
+      {kDot, kTranspose, kReshape, kBroadcast, kConcatenate, kReduce, kMultiply,
+       kConvert},
+      {kConvert, kBitcastConvert, kReducePrecision, kCompare, kMultiply,
+       kClamp},
+      {kAdd, kSubtract, kMultiply, kDivide, kRemainder, kNegate, kAbs, kCompare,
+       kIota},
+      {kCompare, kSelect, kMaximum, kMinimum, kClamp, kNot, kAnd, kOr, kAbs,
+       kNegate},
+      {kAnd, kOr, kXor, kNot, kShiftLeft, kShiftRightArithmetic,
+       kShiftRightLogical, kClz, kPopcnt, kCompare, kConvert},
+      {kExp, kLog, kExp2, kLog2, kFma, kPower, kSqrt, kRsqrt, kMultiply,
+       kDivide, kAbs},
+      {kGather, kScatter, kDynamicSlice, kDynamicUpdateSlice, kPad, kReshape,
+       kAdd},
+      {kWhile, kConditional, kDynamicSlice, kDynamicUpdateSlice, kSlice, kAdd,
+       kMultiply, kTuple},
+      {kReduce, kSort, kTopK, kConcatenate, kBroadcast, kNegate, kMultiply,
+       kSubtract}};
+  return themes[theme % std::size(themes)];
+}
+
+int TotalWeight(const std::vector<MenuEntry>& menu) {
+  int total = 0;
+  for (const MenuEntry& entry : menu) total += entry.weight;
+  return total;
+}
+
+}  // namespace
+
+const StepKind* StepKindFor(Opcode opcode) {
+  for (const auto& [part, whole] : kComesWith) {
+    if (opcode == part) opcode = whole;
+  }
+  const auto* kind = std::ranges::find(kStepKinds, opcode, &StepKind::opcode);
+  return kind == std::end(kStepKinds) ? nullptr : kind;
+}
+
+void ChooseMenu(Choices choose, ProgramDraft& draft) {
+  enum Style : uint8_t { kEverything, kSubset, kTheme };
+  const Style style =
+      choose.OneOf({kEverything, kEverything, kSubset, kTheme, kTheme, kTheme});
+  std::mt19937 random(choose.Seed());
+  const std::vector<Opcode> theme = ChooseTheme(random());
+  const bool has_whole_theme = random() % 2 == 0;
+
+  Kinds at_hand = 0;
+  for (const ElementType type : draft.types) at_hand |= KindsOf(KindOf(type));
+  std::vector<MenuEntry> wanted;
+  for (const StepKind& kind : kStepKinds) {
+    const bool is_picked = random() % (style == kSubset ? 5 : 2) == 0;
+    const bool is_on_menu =
+        style == kEverything || kind.place == kDevices ||
+        (style == kSubset ? is_picked
+                          : std::ranges::count(theme, kind.opcode) > 0 &&
+                                (has_whole_theme || is_picked));
+    if (draft.focus.Excludes(kind.opcode) ||
+        (kind.place == kDevices && draft.inputs.devices == 0)) {
+      continue;
+    }
+    // Comparisons bring predicates into any program.
+    const Kinds kinds = style == kTheme ? at_hand | kPreds : at_hand;
+    if (is_on_menu && (kind.kinds & kinds) != 0)
+      draft.menu.push_back({&kind, style == kTheme ? 8 : kind.weight});
+    if (std::ranges::any_of(draft.focus.ops, [&](Opcode opcode) {
+          return StepKindFor(opcode)->opcode == kind.opcode;
+        })) {
+      wanted.push_back({&kind, kind.weight});
+    }
+  }
+  if (draft.menu.empty()) draft.menu.push_back({StepKindFor(kSelect), 1});
+
+  const int others = TotalWeight(draft.menu);
+  for (MenuEntry entry : wanted) {
+    entry.weight = 1 + others * entry.weight / TotalWeight(wanted);
+    draft.menu.push_back(entry);
+  }
+  static constexpr StepKind kExcerpt{kCall, 0, kAnyKind, DrawExcerpt};
+  if (!draft.focus.corpus.empty())
+    draft.menu.push_back({&kExcerpt, TotalWeight(draft.menu)});
+}
+
+void RunSteps(Scope& s, int64_t count) {
+  const std::vector<MenuEntry>& menu = s.draft().menu;
+  const StepKind* last = nullptr;
+  for (; count > 0 && s.builder().status().ok() && s.NextStep(); --count) {
+    int64_t mark = s.choose().Below(TotalWeight(menu));
+    auto entry = menu.begin();
+    for (; mark >= entry->weight; ++entry) mark -= entry->weight;
+    // Two of a kind in a row are the commonest thing to merge.
+    const bool repeats = s.choose().OneIn(6) && last != nullptr;
+    if (!repeats) last = entry->kind;
+    if (last->place != kAnywhere && s.depth() > 0) last = StepKindFor(kSelect);
+    s.BeginStep(last->opcode, last->kinds);
+    s.Add(last->draw(s));
+  }
+}
+
+}  // namespace hlocheck

@@ -1,0 +1,33 @@
+// The kinds of step, and the subset of them that one program draws from.
+
+#ifndef FUZZ_GENERATE_MENU_H_
+#define FUZZ_GENERATE_MENU_H_
+
+#include "fuzz/generate/scope.h"
+
+namespace hlocheck {
+
+struct StepKind {
+  enum Place : uint8_t {
+    kAnywhere,
+    kEntry,    // It has a side effect.
+    kDevices,  // In the entry of a program that has several.
+  };
+
+  Opcode opcode;
+  int weight;
+  Kinds kinds;  // Of its main operand.
+  Op (*draw)(Scope& s);
+  Place place = kAnywhere;
+};
+
+// The kind whose step makes this op, such as all-reduce for all-reduce-done.
+// Null for an op that every program has, such as a tuple.
+const StepKind* StepKindFor(Opcode opcode);
+
+// Fills in `draft.menu`, from the first two features.
+void ChooseMenu(Choices choose, ProgramDraft& draft);
+
+}  // namespace hlocheck
+
+#endif  // FUZZ_GENERATE_MENU_H_

@@ -1,0 +1,38 @@
+// A private folder that goes away with its contents.
+
+#ifndef PROCESS_TEMPORARY_FOLDER_H_
+#define PROCESS_TEMPORARY_FOLDER_H_
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+
+namespace hlocheck {
+
+class TemporaryFolder {
+ public:
+  // In `parent`, or where the system keeps such folders.
+  static absl::StatusOr<std::unique_ptr<TemporaryFolder>> Make(
+      const std::string& parent = "");
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  const std::string& path() const { return path_; }
+  std::string Path(std::string_view name) const {
+    return path_ + "/" + std::string(name);
+  }
+  // Fails if the disk is full, when what others wrote here may be cut short.
+  absl::Status CheckRoom() const;
+
+ private:
+  explicit TemporaryFolder(std::string path) : path_(std::move(path)) {}
+
+  std::string path_;
+};
+
+}  // namespace hlocheck
+
+#endif  // PROCESS_TEMPORARY_FOLDER_H_
