@@ -102,14 +102,6 @@ class Backend {
   // The same backend with its code generator's optimizations off, or null.
   virtual const Backend* Unoptimized() const { return nullptr; }
 
-  // The values inside a run of an optimized module, at the cost of further
-  // runs. Null unless that run gives `result` too.
-  virtual std::unique_ptr<TraceFrame> Trace(
-      const Module& /*module*/, std::span<const Literal> /*arguments*/,
-      const Literal& /*result*/, const RunOptions& /*options*/) const {
-    return nullptr;
-  }
-
   // The generated code as text, in a format such as "llvm" or "asm".
   virtual absl::StatusOr<std::string> Emit(const Module& module,
                                            std::string_view format) const = 0;

@@ -7,6 +7,7 @@
 #include "absl/time/clock.h"
 #include "backends/bisection.h"
 #include "check/judges/result.h"
+#include "check/judges/tracing.h"
 #include "check/rewrite_judgement.h"
 #include "check/stages/dumps.h"
 #include "check/stages/execution.h"
@@ -66,6 +67,7 @@ class PipelineRun {
  private:
   struct BackendRun {
     Literal result;
+    std::vector<Literal> outfeed;
     Judgement judgement;
   };
 
@@ -176,15 +178,31 @@ class PipelineRun {
         pipeline_.backend->Run(module(), current_.program.arguments, how));
     observed = outcome.result;
     // Fusion hides values from the trace, so the earlier judgement is sharper.
-    if (last_run_ && last_run_->result == outcome.result)
+    if (last_run_ && last_run_->result == outcome.result &&
+        last_run_->outfeed == outcome.outfeed)
       return last_run_->judgement;
-    ASSIGN_OR_RETURN(
-        Judgement judgement,
-        Judge(current_, outcome.result, pipeline_.policy,
-              {.trace = outcome.trace.get(), .explains = options_.thorough},
-              options_.limits));
-    last_run_ = BackendRun{outcome.result, judgement};
+    ASSIGN_OR_RETURN(Judgement judgement, JudgeOwn(*pipeline_.backend, outcome,
+                                                   how, options_.thorough));
+    last_run_ = BackendRun{outcome.result, outcome.outfeed, judgement};
     return judgement;
+  }
+
+  absl::StatusOr<Judgement> JudgeOwn(const Backend& backend,
+                                     const RunOutcome& run,
+                                     const RunOptions& how,
+                                     bool explains) const {
+    ASSIGN_OR_RETURN(const Topology topology, Topology::Of(current_.program));
+    // The backend's own trace is of one device.
+    return Judge(current_, run.result, pipeline_.policy,
+                 {.trace = topology.devices() == 1 ? run.trace.get() : nullptr,
+                  .get_trace =
+                      [&] {
+                        return TraceByExposure(backend, current_.program,
+                                               run.result, how);
+                      },
+                  .explains = explains,
+                  .outfeed = &run.outfeed},
+                 options_.limits);
   }
 
   // Says which of the code generator's passes, if any, brings a failure.
@@ -198,8 +216,7 @@ class PipelineRun {
       const absl::StatusOr<RunOutcome> run =
           backend.Run(module(), current_.program.arguments, *how);
       const absl::StatusOr<Judgement> judged =
-          run.ok() ? Judge(current_, run->result, pipeline_.policy,
-                           {.trace = run->trace.get()}, options_.limits)
+          run.ok() ? JudgeOwn(backend, *run, *how, /*explains=*/false)
                    : JudgementOfError(run.status(), Verdict::kCrash);
       return judged.ok() && IsFailure(judged->verdict);
     };
@@ -250,6 +267,10 @@ class PipelineRun {
     if (!absl::IsCancelled(run.status())) {
       RETURN_IF_ERROR(run.status());
       observed = run->result;
+      if (!current_.outfeed.empty()) {
+        return absl::UnimplementedError(absl::StrCat(
+            "the ", backend.name(), " backend cannot give what is fed out"));
+      }
       if (!options_.thorough && SameResult(current_.result, run->result))
         return Judgement{};
     }
@@ -265,21 +286,34 @@ class PipelineRun {
     if (report_.failure) return report_.failure->judgement;
     RETURN_IF_ERROR(run.status());
     instructions = last.program.module.InstructionCount();
-    const Literal result =
-        NestedLike(last.program.module.entry->root().shape,
-                   last.partitioning
-                       ? last.partitioning->CutResult(run->result, last.result)
-                       : run->result);
-    Evidence evidence{
-        .may_be_rewritten = pipeline_.policy.rewrites && !is_last_stage,
-        .explains = options_.thorough};
-    if (is_last_stage) {
-      evidence.get_trace = [&] {
-        return backend.Trace(last.program.module, last.program.arguments,
-                             result, how);
-      };
+    ASSIGN_OR_RETURN(how, RunOptionsFor(last.program, options_));
+    const Literal result = NestedLike(
+        last.program.module.entry->root().shape,
+        last.partitioning ? TilesOf(run->result, last, how) : run->result);
+    return Judge(
+        last, result, pipeline_.policy,
+        {.get_trace =
+             [&] {
+               return TraceByExposure(backend, last.program, result, how);
+             },
+         .may_be_rewritten = pipeline_.policy.rewrites && !is_last_stage,
+         .explains = options_.thorough},
+        options_.limits);
+  }
+
+  // A whole result shows one device's copy of each tile. The other copies come
+  // from a run of the partitioned module, or else from the reference.
+  Literal TilesOf(const Literal& whole, const Evaluated& last,
+                  const RunOptions& how) const {
+    const Backend& backend = *pipeline_.backend;
+    Literal tiles = last.partitioning->CutResult(whole, last.result);
+    if (tiles.Leaves() == last.result.Leaves() ||
+        !backend.RunsAsItIs(last.program.module)) {
+      return tiles;
     }
-    return Judge(last, result, pipeline_.policy, evidence, options_.limits);
+    const absl::StatusOr<RunOutcome> run =
+        backend.Run(last.program.module, last.program.arguments, how);
+    return run.ok() ? last.partitioning->CutResult(whole, run->result) : tiles;
   }
 
   const Pipeline& pipeline_;

@@ -9,7 +9,7 @@ bool SameResult(const Literal& a, const Literal& b) {
   if (!a.is_array()) {
     return std::ranges::equal(a.elements(), b.elements(), SameResult);
   }
-  return a.dims() == b.dims() &&
+  return a.type() == b.type() && a.dims() == b.dims() &&
          !Tally().Add(Enclosure(a), b, ExactPolicy(), /*is_output=*/true);
 }
 

@@ -46,18 +46,12 @@ Results Potrf(const Instruction& op, Operands in) {
 }
 
 Results Trsm(const Instruction& op, Operands in) {
-  const CallOptions options(op);
-  const bool left = options.Says("side", 'L');
+  const TriangularSystem system = SystemOfTrsm(op);
   if (!IsSquare(in[0]) || !GoesWith(in[0], in[1], 2) ||
-      Width(in[0]) != (left ? Height(in[1]) : Width(in[1]))) {
+      Width(in[0]) != (system.left_side ? Height(in[1]) : Width(in[1]))) {
     return std::nullopt;
   }
-  return Arrays{SolveTriangular(in[0], in[1],
-                                {.left_side = left,
-                                 .lower = options.Says("uplo", 'L'),
-                                 .unit_diagonal = options.Says("diag", 'U'),
-                                 .transpose = !options.Says("trans_x", 'N'),
-                                 .conjugate = options.Says("trans_x", 'C')})};
+  return Arrays{SolveTriangular(in[0], in[1], system)};
 }
 
 Results Getrf(const Instruction& /*op*/, Operands in) {
@@ -236,6 +230,15 @@ CallTargets MakeTargets() {
 }
 
 }  // namespace
+
+TriangularSystem SystemOfTrsm(const Instruction& op) {
+  const CallOptions options(op);
+  return {.left_side = options.Says("side", 'L'),
+          .lower = options.Says("uplo", 'L'),
+          .unit_diagonal = options.Says("diag", 'U'),
+          .transpose = !options.Says("trans_x", 'N'),
+          .conjugate = options.Says("trans_x", 'C')};
+}
 
 const CallTargets& LinearAlgebraTargets() {
   static const auto* const kTargets = new auto(MakeTargets());

@@ -5,10 +5,13 @@
 #define INTERPRETER_LINEAR_ALGEBRA_CALLS_H_
 
 #include "interpreter/call_target.h"
+#include "interpreter/numeric/linear_algebra.h"
 
 namespace hlocheck {
 
 const CallTargets& LinearAlgebraTargets();
+
+TriangularSystem SystemOfTrsm(const Instruction& op);
 
 }  // namespace hlocheck
 

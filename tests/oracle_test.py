@@ -111,6 +111,6 @@ def test_one_wrong_output_does_not_hide_among_right_ones(hlocheck, module, tmp_p
         r = tuple(x, n)"""
     other = module(entry.replace("epsilon=", "epsilon=1")).rename(tmp_path / "after.hlo")
     assert (
-        hlocheck("check", module(entry), "--after", other, "--json", status=3)["verdict"]
-        == "suspect"
+        hlocheck("check", module(entry), "--after", other, "--json", status=1)["verdict"]
+        == "miscompile"
     )

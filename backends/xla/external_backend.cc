@@ -6,10 +6,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "backends/exposure.h"
 #include "backends/xla/callback_relay.h"
-#include "backends/xla/exposure.h"
 #include "backends/xla/scripts.h"
-#include "backends/xla/tracing.h"
 #include "backends/xla/worker.h"
 #include "hlo/io/file.h"
 #include "hlo/io/npz.h"
@@ -103,9 +102,9 @@ class External : public Backend {
     const bool optimize = !IsOptimized(module);
     ASSIGN_OR_RETURN(
         RunOutcome outcome,
-        RunFlat(optimize ? module
-                         : Expose(module, entry, /*shows_all=*/false).module,
-                arguments, options, optimize));
+        RunFlat(
+            optimize ? module : Expose(module, entry, Showing::kResult).module,
+            arguments, options, optimize));
     std::span<const Literal> leaves = outcome.result.elements();
     outcome.result = Literal::FromLeaves(entry.root().shape, leaves);
     return outcome;
@@ -113,23 +112,6 @@ class External : public Backend {
 
   bool RunsAsItIs(const Module& module) const override {
     return IsOptimized(module);
-  }
-
-  std::unique_ptr<TraceFrame> Trace(const Module& module,
-                                    std::span<const Literal> arguments,
-                                    const Literal& result,
-                                    const RunOptions& options) const override {
-    if (!IsOptimized(module) || options.has_device_axis ||
-        options.partitions > 1)
-      return nullptr;
-    return TraceByExposure(
-        module, arguments, result,
-        [&](const Module& exposed,
-            std::span<const Literal> inputs) -> absl::StatusOr<Literal> {
-          ASSIGN_OR_RETURN(RunOutcome outcome, RunFlat(exposed, inputs, options,
-                                                       /*optimize=*/false));
-          return std::move(outcome.result);
-        });
   }
 
   absl::StatusOr<std::string> Emit(const Module& /*module*/,

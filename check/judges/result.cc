@@ -5,268 +5,172 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_join.h"
-#include "hlo/annotations/result_accuracy.h"
+#include "check/judges/explanation.h"
 #include "hlo/status_macros.h"
 #include "interpreter/envelope/envelope.h"
+#include "interpreter/envelope/factor_recovery.h"
+#include "interpreter/envelope/routines.h"
 #include "interpreter/envelope/statistics.h"
+#include "interpreter/envelope/thresholds.h"
 #include "interpreter/random.h"
 
 namespace hlocheck {
 namespace {
 
-// With more than this share unchecked, a result is not said to have passed.
-constexpr double kMostUndecided = 0.1;
-constexpr double kMostUndecidedInAnArray = 0.5;
-// With more than this share, a trace and statistics are worth their cost.
-constexpr double kNegligible = 0.01;
-// Explaining takes an assessment for each freedom.
-constexpr int64_t kMostElementsToExplain = 100'000;
-
-std::string Explain(const Deviation& wrong) {
-  std::string text =
-      wrong.output ? absl::StrCat("output ", *wrong.output, ", ") : "";
-  const Shape shape = wrong.array.observed.shape();
-  if (shape.dims() != wrong.array.expected.dims()) {
-    return absl::StrCat(text, "has the wrong dynamic size: it is ",
-                        shape.ToString(), " and should be ",
-                        wrong.array.expected.shape().ToString());
-  }
-  absl::StrAppend(&text, shape.ToString(), wrong.output ? "," : "");
-  if (!shape.is_scalar()) {
-    absl::StrAppend(&text, " is wrong in ",
-                    std::ranges::count(wrong.array.is_wrong, true), " of ",
-                    shape.element_count(), " elements; [",
-                    absl::StrJoin(wrong.index, ","), "]");
-  }
-  absl::StrAppend(&text, " is ", wrong.observed, " and should be ",
-                  wrong.expected);
-  if (!wrong.legal.empty())
-    absl::StrAppend(&text, " (legal: ", wrong.legal, ")");
-  if (wrong.ulps > 0) absl::StrAppend(&text, ", ", *wrong.ulps, " ulps away");
-  return text;
-}
-
-void Locate(const Module& module, const Deviation& deviation,
-            Judgement& judgement) {
-  judgement.reason = Explain(deviation);
-  if (!deviation.array.is_wrong.empty())
-    judgement.array = std::make_shared<MarkedArray>(deviation.array);
-  const Instruction* op = deviation.instruction;
-  if (op == nullptr) return;
-  judgement.instruction = op->name;
-  judgement.opcode = NameOf(op->opcode);
-  judgement.source = module.SourceOf(*op);
-  for (const ComputationPtr& computation : module.Computations()) {
-    for (const Instruction& other : computation->instructions()) {
-      if (&other == op) judgement.computation = computation;
-    }
-  }
-}
-
-bool HasOp(const Module& module, bool (*is_wanted)(const Instruction&)) {
-  return std::ranges::any_of(
-      module.Computations(), [&](const ComputationPtr& computation) {
-        return std::ranges::any_of(computation->instructions(), is_wanted);
-      });
-}
-
-bool AsksForLessAccuracy(const Instruction& op) {
-  return (FamilyOf(op.opcode) == OpFamily::kContraction &&
-          op.attributes.Has(AttributeId::kAlgorithm)) ||
-         ResultAccuracy::Of(op).value_or(ResultAccuracy{}).is_tolerance();
-}
-
-int64_t ElementsIn(const Module& module) {
-  int64_t count = 0;
-  for (const ComputationPtr& computation : module.Computations()) {
-    for (const Instruction& op : computation->instructions()) {
-      if (op.opcode == Opcode::kWhile) count += kMostElementsToExplain / 4;
-      if (op.shape.is_array()) count += op.shape.element_count();
-    }
-  }
-  return count;
-}
-
-// Gives their number.
-double DropRows(Policy& policy, bool of_division) {
-  auto is_meant = [&](const auto& row) {
-    return IsDivision(row.first) == of_division;
-  };
-  return static_cast<double>(
-      std::erase_if(policy.function_ulps, is_meant) +
-      std::erase_if(policy.highest_function_ulps, is_meant));
-}
-
-// Takes each freedom away in turn, and names those that the result needs.
-std::string NeededFreedoms(const Program& program, const Literal& observed,
-                           Policy policy, const TraceFrame* trace,
-                           const EvaluationLimits& limits) {
-  using Revoke = bool (*)(Policy&);  // False if the policy did not have it.
-  constexpr std::pair<const char*, Revoke> kFreedoms[] = {
-      {"a minimum or maximum that drops NaN",
-       [](Policy& p) { return std::exchange(p.min_max_drop_nan, false); }},
-      {"an integer result that is implementation-defined",
-       [](Policy& p) { return std::exchange(p.open_integer_results, false); }},
-      {"the order of a combiner, or its initial value",
-       [](Policy& p) { return std::exchange(p.reorders_combiners, false); }},
-      {"subnormals flushed to zero",
-       [](Policy& p) { return std::exchange(p.flushes_subnormals, false); }},
-      {"products in lower precision",
-       [](Policy& p) {
-         return std::exchange(p.product_error, 0) +
-                    std::exchange(p.high_product_error, 0) +
-                    std::exchange(p.highest_product_error, 0) >
-                0;
-       }},
-      {"fast accumulation of f8 products",
-       [](Policy& p) { return std::exchange(p.f8_sum_error, 0) > 0; }},
-      {"approximate division",
-       [](Policy& p) {
-         return DropRows(p, /*of_division=*/true) +
-                    std::exchange(p.division_error, 0) >
-                0;
-       }},
-      {"excess precision",
-       [](Policy& p) {
-         const bool had = std::exchange(p.exceeds_algorithms, false);
-         return std::exchange(p.excess_precision, false) || had;
-       }},
-      {"fused multiply-add",
-       [](Policy& p) { return std::exchange(p.contracts, false); }},
-      {"approximate functions", [](Policy& p) {
-         return DropRows(p, /*of_division=*/false) +
-                    std::exchange(p.function_error, 0) +
-                    std::exchange(p.f16_function_error, 0) >
-                0;
-       }}};
-  std::vector<std::string_view> needed;
-  for (const auto& [name, revoke] : kFreedoms) {
-    Policy stricter = policy;
-    if (!revoke(stricter)) continue;
-    const absl::StatusOr<Assessment> without =
-        Assess(program, observed, stricter, trace, limits);
-    if (without.ok() && !without->deviation) {
-      policy = stricter;
-    } else {
-      needed.emplace_back(name);
-    }
-  }
-  return needed.empty()
-             ? absl::StrCat("explained by ",
-                            HasOp(program.module, AsksForLessAccuracy)
-                                ? "an algorithm or a tolerance that the module "
-                                  "asks for, by "
-                                : "",
-                            "the order of operations or ties, or by zeros, "
-                            "infinities and NaNs")
-             : absl::StrCat("explained by ", absl::StrJoin(needed, "; "));
-}
-
 bool IsInDoubt(const Tally& tally) {
-  return std::max(tally.unchecked_share(), tally.worst_undecided) > kNegligible;
+  return tally.undecided > 0 ||
+         std::max(tally.unchecked_share(), tally.worst_unchecked) >
+             kNegligibleShare;
 }
 
-// For a result that is inside the envelope.
-void Qualify(const Evaluated& expected, const Literal& observed,
-             const Policy& policy, const Assessment& inside,
-             const EvaluationLimits& limits, Judgement& judgement) {
-  judgement.unchecked = inside.tally.unchecked_share();
-  double undecided = inside.tally.ShareOf(inside.tally.undecided);
-  double worst = inside.tally.worst_undecided;
-  if (IsInDoubt(inside.tally) && !inside.met_open_choice &&
-      Compatible(expected.result.shape(), observed.shape())) {
-    const absl::StatusOr<Assessment> likely = AssessStatistically(
-        expected.program, expected.result, observed, policy, limits);
-    // Noise may keep a loop from ending, and then there is no second opinion.
-    if (likely.ok() && likely->deviation) {
-      judgement.verdict = Verdict::kSuspect;
-      Locate(expected.program.module, *likely->deviation, judgement);
-      return;
-    }
-    if (likely.ok()) {
-      judgement.unchecked =
-          std::min(judgement.unchecked, likely->tally.unchecked_share());
-      undecided = std::min(undecided, judgement.unchecked);
-      worst = std::min(worst, likely->tally.worst_undecided);
-    }
-  }
-  if (undecided > kMostUndecided || worst > kMostUndecidedInAnArray) {
-    judgement.verdict = Verdict::kInconclusive;
-    judgement.reason = absl::StrFormat(
-        "%.0f%% of an array's elements differ where almost any value may be "
-        "legal",
-        100 * std::max(undecided, worst));
-  }
-}
+// One result that is not the reference's, and what is found out about its run.
+class Inquiry {
+ public:
+  Inquiry(const Evaluated& expected, const Literal& observed,
+          const Evidence& evidence, const EvaluationLimits& limits)
+      : expected_(expected),
+        observed_(observed),
+        evidence_(evidence),
+        limits_(limits),
+        trace_(evidence.trace),
+        sightings_{.outfeed = evidence.outfeed} {}
 
-absl::StatusOr<Judgement> JudgeUnequal(const Evaluated& expected,
-                                       const Literal& observed,
-                                       const Policy& policy,
-                                       const Evidence& evidence,
-                                       const EvaluationLimits& limits) {
-  if (policy.exact && !Compatible(expected.result.shape(), observed.shape())) {
-    return Judgement{
-        .verdict = Verdict::kMiscompile,
-        .reason = absl::StrCat("the result is ", observed.shape().ToString(),
-                               " and should be ",
-                               expected.result.shape().ToString())};
-  }
-  const Program& program = expected.program;
-  const TraceFrame* trace = evidence.trace;
-  ASSIGN_OR_RETURN(Assessment assessment,
-                   Assess(program, observed, policy, trace, limits));
-  std::unique_ptr<TraceFrame> asked_for;
-  if (evidence.get_trace &&
-      (assessment.deviation || IsInDoubt(assessment.tally))) {
-    asked_for = evidence.get_trace();
-  }
-  if (asked_for != nullptr) {
-    trace = asked_for.get();
-    ASSIGN_OR_RETURN(assessment,
-                     Assess(program, observed, policy, trace, limits));
-  }
-
-  Judgement judgement{.verdict = Verdict::kRounding};
-  if (assessment.deviation && evidence.may_be_rewritten && !policy.exact) {
-    judgement.verdict = Verdict::kRewrite;
-    Locate(program.module, *assessment.deviation, judgement);
-    judgement.reason += "; that is consistent with an algebraic rewrite";
-    Policy algebraic = policy;
-    algebraic.algebraic = true;
-    ASSIGN_OR_RETURN(assessment,
-                     Assess(program, observed, algebraic, trace, limits));
-  }
-  if (assessment.deviation) {
-    judgement = {.verdict = Verdict::kMiscompile,
-                 .unchecked = assessment.tally.unchecked_share()};
-    Locate(program.module, *assessment.deviation, judgement);
+  absl::StatusOr<Judgement> Under(Policy policy) {
+    ASSIGN_OR_RETURN(Assessment bounds, AssessWith(policy, trace_));
+    if ((bounds.deviation || IsInDoubt(bounds.tally)) && LookCloser()) {
+      ASSIGN_OR_RETURN(bounds, AssessWith(policy, trace_));
+    }
+    Judgement judgement{.verdict = Verdict::kRounding};
+    if (bounds.deviation && evidence_.may_be_rewritten && !policy.exact) {
+      judgement.verdict = Verdict::kRewrite;
+      Locate(module(), *bounds.deviation, judgement);
+      judgement.reason += "; that is consistent with an algebraic rewrite";
+      policy.algebraic = true;
+      ASSIGN_OR_RETURN(bounds, AssessWith(policy, trace_));
+    }
+    judgement.unchecked = bounds.tally.unchecked_share();
+    if (bounds.deviation) {
+      judgement = {.verdict = Verdict::kMiscompile,
+                   .unchecked = judgement.unchecked};
+      Locate(module(), *bounds.deviation, judgement);
+    } else if (IsInDoubt(bounds.tally)) {
+      RETURN_IF_ERROR(Weigh(policy, bounds, judgement));
+    }
+    // Wide estimates would admit the result under any policy.
+    if (judgement.verdict == Verdict::kRounding && evidence_.explains &&
+        bounds.tally.worst_scrambled <= kNegligibleShare &&
+        bounds.tally.ShareOf(bounds.tally.scrambled) <= kNegligibleShare) {
+      judgement.reason =
+          NeededFreedoms(module(), policy, [&](const Policy& stricter) {
+            const absl::StatusOr<Assessment> it = AssessWith(stricter, trace_);
+            return it.ok() && !it->deviation;
+          });
+    }
     return judgement;
   }
-  Qualify(expected, observed, policy, assessment, limits, judgement);
-  if (judgement.verdict == Verdict::kRounding && evidence.explains &&
-      assessment.tally.worst_undecided <= kNegligible &&
-      assessment.tally.ShareOf(assessment.tally.undecided) <= kNegligible &&
-      ElementsIn(program.module) <= kMostElementsToExplain) {
-    judgement.reason = NeededFreedoms(program, observed, policy, trace, limits);
+
+ private:
+  const Module& module() const { return expected_.program.module; }
+
+  absl::StatusOr<Assessment> AssessWith(const Policy& policy,
+                                        const TraceFrame* trace) const {
+    return Assess(expected_.program, observed_, policy, trace, limits_,
+                  sightings_);
   }
-  return judgement;
-}
+
+  // Gets a trace, or else the factors that the result shows. Gives whether it
+  // has found anything new.
+  bool LookCloser() {
+    if (std::exchange(has_looked_closer_, true)) return false;
+    // A backend's own trace has no tuples, and so no whole factorization.
+    if (evidence_.get_trace &&
+        (trace_ == nullptr || HasOp(module(), IsFactorization)))
+      asked_for_ = evidence_.get_trace();
+    if (asked_for_ != nullptr) {
+      trace_ = asked_for_.get();
+      return true;
+    }
+    sightings_.factors = ReadFactors(expected_.program, observed_, limits_);
+    return !sightings_.factors.empty();
+  }
+
+  // For a result that the bounds admit, but say too little about. Whatever went
+  // on inside the run, the result is right if bounds or noise speak for each of
+  // its elements.
+  absl::Status Weigh(const Policy& policy, const Assessment& bounds,
+                     Judgement& judgement) const {
+    ASSIGN_OR_RETURN(Assessment whole,
+                     trace_ == nullptr ? bounds : AssessWith(policy, nullptr));
+    whole.met_open_choice |= bounds.met_open_choice;
+    Tally rest = whole.tally;
+    if ((rest.undecided > 0 || !whole.met_open_choice) &&
+        Compatible(expected_.result.shape(), observed_.shape())) {
+      // Noise may keep a loop from ending, and then there is no second opinion.
+      const absl::StatusOr<Assessment> likely =
+          AssessStatistically(expected_.program, expected_.result, observed_,
+                              policy, whole, limits_);
+      if (likely.ok() && likely->deviation) {
+        judgement.verdict = Verdict::kSuspect;
+        Locate(module(), *likely->deviation, judgement);
+        return absl::OkStatus();
+      }
+      if (likely.ok()) {
+        rest = likely->tally;
+        rest.undecided += UndecidedInOutfeed(whole);
+      }
+      if (!whole.met_open_choice)
+        judgement.unchecked =
+            std::min(judgement.unchecked, rest.unchecked_share());
+    }
+    const Tally& first = bounds.tally;
+    const double share =
+        std::min(first.ShareOf(first.scrambled), rest.ShareOf(rest.scrambled));
+    const double worst = std::min(first.worst_scrambled, rest.worst_scrambled);
+    if (share > kMostScrambled || worst > kMostScrambledInAnArray) {
+      judgement.verdict = Verdict::kInconclusive;
+      judgement.reason = absl::StrFormat(
+          "%.0f%% of an array's elements differ where almost any value may be "
+          "legal",
+          100 * std::max(share, worst));
+    } else if (first.undecided > 0 && rest.undecided > 0) {
+      judgement.verdict = Verdict::kInconclusive;
+      judgement.reason = absl::StrFormat(
+          "the bounds are too wide to judge %d of %d elements, which differ by "
+          "more than noise explains",
+          rest.undecided, whole.tally.judged);
+    }
+    return absl::OkStatus();
+  }
+
+  // Statistics do not see it.
+  int64_t UndecidedInOutfeed(const Assessment& whole) const {
+    int64_t count = 0;
+    for (const std::vector<bool>& marks :
+         std::span(whole.undecided).subspan(observed_.Leaves().size())) {
+      count += std::ranges::count(marks, true);
+    }
+    return count;
+  }
+
+  const Evaluated& expected_;
+  const Literal& observed_;
+  const Evidence& evidence_;
+  const EvaluationLimits& limits_;
+  const TraceFrame* trace_;
+  std::unique_ptr<TraceFrame> asked_for_;
+  Sightings sightings_;
+  bool has_looked_closer_ = false;
+};
 
 // Bits that are Philox's can be checked, and so can all that follows from them.
 // Only if the result is not Philox's is the generator left open.
-absl::StatusOr<Judgement> JudgeWithAnyRng(const Evaluated& expected,
-                                          const Literal& observed,
-                                          const Policy& policy,
-                                          const Evidence& evidence,
-                                          const EvaluationLimits& limits) {
+absl::StatusOr<Judgement> JudgeWithAnyRng(Inquiry& inquiry,
+                                          const Policy& policy) {
   Policy philox = policy;
   philox.open_default_rng = false;
-  ASSIGN_OR_RETURN(Judgement judgement,
-                   JudgeUnequal(expected, observed, philox, evidence, limits));
+  ASSIGN_OR_RETURN(Judgement judgement, inquiry.Under(philox));
   if (judgement.verdict < Verdict::kSuspect) return judgement;
-  ASSIGN_OR_RETURN(judgement,
-                   JudgeUnequal(expected, observed, policy, evidence, limits));
+  ASSIGN_OR_RETURN(judgement, inquiry.Under(policy));
   if (IsFailure(judgement.verdict)) return judgement;
   // A mask may differ in few elements, but so may the result of a wrong one.
   return Judgement{
@@ -284,13 +188,25 @@ absl::StatusOr<Judgement> Judge(const Evaluated& expected,
                                 const Literal& observed, const Policy& policy,
                                 const Evidence& evidence,
                                 const EvaluationLimits& limits) {
-  if (SameResult(expected.result, observed)) return Judgement{};
-  const auto judge =
-      policy.open_default_rng && HasOp(expected.program.module, IsDefaultRng)
-          ? JudgeWithAnyRng
-          : JudgeUnequal;
-  ASSIGN_OR_RETURN(Judgement judgement,
-                   judge(expected, observed, policy, evidence, limits));
+  if (SameResult(expected.result, observed) &&
+      (evidence.outfeed == nullptr ||
+       SameResult(Literal::Tuple(expected.outfeed),
+                  Literal::Tuple(*evidence.outfeed)))) {
+    return Judgement{};
+  }
+  Inquiry inquiry(expected, observed, evidence, limits);
+  Judgement judgement{.verdict = Verdict::kMiscompile};
+  if (policy.exact && !Compatible(expected.result.shape(), observed.shape())) {
+    judgement.reason =
+        absl::StrCat("the result is ", observed.shape().ToString(),
+                     " and should be ", expected.result.shape().ToString());
+  } else {
+    ASSIGN_OR_RETURN(
+        judgement,
+        policy.open_default_rng && HasOp(expected.program.module, IsDefaultRng)
+            ? JudgeWithAnyRng(inquiry, policy)
+            : inquiry.Under(policy));
+  }
   judgement.difference = DifferenceOf(expected.result, observed);
   return judgement;
 }

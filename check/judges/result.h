@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <memory>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "check/judgement.h"
@@ -22,6 +23,8 @@ struct Evidence {
   bool may_be_rewritten = false;
   // Whether to find out which freedoms a legal difference needs.
   bool explains = false;
+  // What the run fed out, if that is to be judged too.
+  const std::vector<Literal>* outfeed = nullptr;
 };
 
 absl::StatusOr<Judgement> Judge(const Evaluated& expected,

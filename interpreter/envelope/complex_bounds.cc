@@ -36,8 +36,65 @@ struct Disc {
   double radius;
 };
 
+// How far log(z) moves across a disc. Even the sign of a zero may pick the side
+// of the cut along the negative axis.
+double LogSpread(Complex z, double radius) {
+  const double to_cut = z.real() > 0 ? std::abs(z) : std::fabs(z.imag());
+  return radius < to_cut ? -std::log1p(-radius / std::abs(z)) : kInfinity;
+}
+
+// tanh(z) - tanh(c) is sinh(z - c) / (cosh(z) cosh(c)).
+double TanhSpread(Complex c, double radius) {
+  const double at_center = std::abs(std::cosh(c));
+  const double least =
+      at_center - radius * std::cosh(std::fabs(c.real()) + radius);
+  return least > 0 ? std::sinh(radius) / (at_center * least) : kInfinity;
+}
+
+double FunctionSpread(Opcode opcode, const Disc& z, const Disc& w,
+                      double result_size) {
+  const Complex c = z.center;
+  const double r = z.radius;
+  switch (opcode) {
+    case kExp:
+    case kExpm1:
+      return std::exp(c.real()) * std::expm1(r);
+    case kExp2:
+      return std::exp2(c.real()) * std::expm1(r * std::numbers::ln2);
+    case kLog:
+      return LogSpread(c, r);
+    case kLog2:
+      return LogSpread(c, r) / std::numbers::ln2;
+    case kLog1p:
+      return LogSpread(c + 1.0, r);
+    case kSqrt:
+    case kRsqrt:
+      return result_size * std::expm1(LogSpread(c, r) / 2);
+    case kPower:
+      return result_size * std::expm1((w.size + w.radius) * LogSpread(c, r) +
+                                      w.radius * std::abs(std::log(c)));
+    case kSin:
+    case kCos:
+      return r * std::cosh(std::fabs(c.imag()) + r);
+    case kSinh:
+    case kCosh:
+      return r * std::cosh(std::fabs(c.real()) + r);
+    case kTan:
+      return TanhSpread({c.imag(), c.real()}, r);
+    case kTanh:
+      return TanhSpread(c, r);
+    case kLogistic:
+      return TanhSpread(c / 2.0, r / 2) / 2;
+    case kSign:
+      return r < z.size ? 2 * r / z.size : kInfinity;
+    default:
+      return kInfinity;
+  }
+}
+
 // How far the op's real value moves as the operands cross their discs.
-double Spread(const ElementOp& op, const Disc& z, const Disc& w) {
+double Spread(const ElementOp& op, const Disc& z, const Disc& w,
+              double result_size) {
   switch (op.kernel.opcode) {
     case kAbs:
     case kConvert:
@@ -54,15 +111,10 @@ double Spread(const ElementOp& op, const Disc& z, const Disc& w) {
     case kDivide:
       if (w.size <= w.radius) return kInfinity;
       return (z.radius + z.size / w.size * w.radius) / (w.size - w.radius);
-    case kExp:
-      return std::exp(z.center.real()) * std::expm1(z.radius);
-    case kExp2:
-      return std::exp2(z.center.real()) *
-             std::expm1(z.radius * std::numbers::ln2);
     default:
-      // Even the sign of a zero may pick the side of a branch cut.
-      return op.all_pinned() && std::isfinite(z.radius + w.radius) ? 0
-                                                                   : kInfinity;
+      return op.all_pinned() && std::isfinite(z.radius + w.radius)
+                 ? 0
+                 : FunctionSpread(op.kernel.opcode, z, w, result_size);
   }
 }
 
@@ -137,6 +189,13 @@ Range BoundComplexOp(const ElementOp& op) {
       (kernel.opcode == kClamp && !op.all_pinned())) {
     return Range::Everything(type);
   }
+  const bool is_by_parts = kernel.opcode == kAdd ||
+                           kernel.opcode == kSubtract ||
+                           kernel.opcode == kNegate;
+  if (op.all_pinned() && is_by_parts &&
+      !std::isfinite(op.center[0].real() + op.center[1].real())) {
+    return Settle(type, op.center, {0, 0});
+  }
   const Disc z(kernel.type, *op.operands.front());
   const Disc w(kernel.type, *op.operands.back());
   const FloatFormat& format = FormatOf(type);
@@ -144,13 +203,17 @@ Range BoundComplexOp(const ElementOp& op) {
   const double size = IsComplex(type) ? std::hypot(value, op.center[1].real())
                                       : std::fabs(value);
   const double units = RoundingUnits(op, z, w);
-  double radius = Spread(op, z, w) + op.kernel.accuracy.atol;
+  double radius = Spread(op, z, w, size) + op.kernel.accuracy.atol;
   radius += units * (format.UnitRoundoff() * (size + radius) +
                      (op.policy.flushes_subnormals ? format.MinNormal()
                                                    : format.MinPositive()));
   // Near the top of the range, an intermediate may overflow.
   if (!(size + radius <= format.MaxFinite() / (units > 0 ? 4 : 1))) {
-    return Range::Everything(type);
+    // Nothing says what a quotient or a function makes of an infinity or NaN.
+    const bool is_open = op.all_pinned() && units > 0 && !is_by_parts &&
+                         kernel.opcode != kMultiply &&
+                         !std::isfinite(z.size + w.size + size);
+    return Range::Everything(type, is_open ? Basis::kChoice : Basis::kGrown);
   }
   if (IsComplex(type)) return Settle(type, op.center, {0, radius});
   RoundedRange rounded(type, op.policy);

@@ -270,8 +270,8 @@ Enclosure BoundContraction(const OpToBound& in) {
     factors[i] = Unpacked(PlainFactor(in.op, CentersOf(in.operands), i),
                           in.center.type());
   }
-  ContractionBounds bounds(
-      {in.computation, in.op, factors, in.center, in.policy, in.evaluator});
+  ContractionBounds bounds({in.computation, in.op, factors, in.center,
+                            in.policy, in.evaluator, in.call});
   auto bound = [&](const MatrixProduct& product) { bounds.Bound(product); };
   const Dims lhs = factors[0].center().dims();
   const Dims rhs = factors[1].center().dims();

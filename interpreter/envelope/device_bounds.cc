@@ -26,8 +26,10 @@ size_t DataOperands(const Instruction& op) {
 Enclosure Around(const Literal& center, const Enclosure& bounds) {
   const Enclosure centers(center);
   std::vector<Range> ranges(center.element_count());
-  for (size_t i = 0; i < ranges.size(); ++i)
+  for (size_t i = 0; i < ranges.size(); ++i) {
     ranges[i] = Either(center.type(), centers.at(i), bounds.at(i));
+    ranges[i].basis = bounds.at(i).range.basis;
+  }
   return {center, std::move(ranges)};
 }
 
@@ -122,7 +124,7 @@ absl::StatusOr<Enclosure> DeviceBounds::Reduce(const OpToBound& in) {
             ? Enclosure::Unbounded(center)
             : Around(center, BoundConverted(center.type(), in.policy, folded)));
     if (std::ranges::all_of(members, &Enclosure::pinned))
-      results.back().MarkSharp();
+      results.back().Raise(Basis::kOneOp);
   }
   return in.center.is_tuple() ? Enclosure::Tuple(std::move(results))
                               : std::move(results[0]);
@@ -158,7 +160,7 @@ Enclosure DeviceBounds::Fold(const OpToBound& in,
   in_any_order.reorders_combiners = true;
   const Enclosure folded =
       BoundReduction({in.computation, scatter, operands, operands[0].center(),
-                      in_any_order, in.evaluator});
+                      in_any_order, in.evaluator, in.call});
   return folded.is_unbounded() ? Enclosure::Unbounded(first)
                                : Reshaped(folded, first.dims());
 }

@@ -34,6 +34,11 @@ Range BoundInOwnType(const ElementOp& op) {
   return IsFloat(kernel.type) ? BoundFloatOp(op) : BoundIntegerOp(op);
 }
 
+Basis BasisOnKnownOperands(const Kernel& kernel) {
+  if (!IsFloat(ComponentType(kernel.result_type))) return Basis::kChoice;
+  return IsComplex(kernel.type) ? Basis::kOneOp : Basis::kAllowed;
+}
+
 }  // namespace
 
 bool ElementOp::all_pinned() const {
@@ -61,15 +66,21 @@ Enclosure BoundElementwise(const Kernel& kernel, const Policy& policy,
     pointers[k] =
         &elements[std::ranges::find(operands, operands[k]) - operands.begin()];
   }
+  const Basis on_known_operands = BasisOnKnownOperands(kernel);
   std::vector<Range> ranges(count);
   for (int64_t i = 0; i < count; ++i) {
+    Basis basis = on_known_operands;
     for (size_t k = 0; k < arity; ++k) {
-      elements[k] = operands[k]->Read(
-          operands[k]->element_count() == count ? i : 0, policy);
+      const Enclosure& operand = *operands[k];
+      Range& range = elements[k].range;
+      elements[k] = operand.at(operand.element_count() == count ? i : 0);
+      if (!range.pinned) basis = Basis::kGrown;
+      range = Flushed(operand.type(), policy, elements[k]);
     }
     Lane value[2];
     LoadLanes(center, i, 1, value);
     ranges[i] = BoundElement({kernel, policy, {pointers, arity}, value});
+    ranges[i].basis = std::max(ranges[i].basis, basis);
   }
   return {std::move(center), std::move(ranges)};
 }
@@ -79,31 +90,6 @@ Enclosure BoundConverted(ElementType type, const Policy& policy,
   if (x.type() == type) return x;
   return BoundElementwise(Kernel::Convert(x.type(), type), policy, {{&x}},
                           ConvertTo(type, x.center()));
-}
-
-BoundedProgram::BoundedProgram(const ScalarProgram& program,
-                               const Policy& policy)
-    : program_(program), policy_(policy), registers_(program.types.size()) {
-  for (const auto& [target, value] : program.constants) {
-    registers_[target] = Enclosure(value).Read(0, policy);
-  }
-}
-
-void BoundedProgram::Run() {
-  for (const ScalarProgram::Step& step : program_.steps) {
-    const Bounded* operands[3];
-    const Lane* centers[3];
-    for (int k = 0; k < 3; ++k) {
-      operands[k] = &registers_[step.operands[k]];
-      centers[k] = operands[k]->center;
-    }
-    Bounded& result = registers_[step.result];
-    step.kernel.Run(centers, result.center, 1);
-    result.range = BoundElement({step.kernel, policy_,
-                                 std::span(operands).first(step.kernel.arity),
-                                 result.center});
-    result.range = Flushed(step.kernel.result_type, policy_, result);
-  }
 }
 
 }  // namespace hlocheck

@@ -1,15 +1,13 @@
-// Interval arithmetic for elementwise ops and scalar computations.
+// Interval arithmetic for elementwise ops.
 
 #ifndef INTERPRETER_ENVELOPE_ELEMENT_BOUNDS_H_
 #define INTERPRETER_ENVELOPE_ELEMENT_BOUNDS_H_
 
 #include <span>
-#include <vector>
 
 #include "interpreter/arithmetic/kernel.h"
 #include "interpreter/envelope/enclosure.h"
 #include "interpreter/envelope/range.h"
-#include "interpreter/scalar_function.h"
 
 namespace hlocheck {
 
@@ -40,21 +38,6 @@ Enclosure BoundElementwise(const Kernel& kernel, const Policy& policy,
                            Literal center);
 Enclosure BoundConverted(ElementType type, const Policy& policy,
                          const Enclosure& x);
-
-// Runs a ScalarProgram on bounded elements.
-class BoundedProgram {
- public:
-  BoundedProgram(const ScalarProgram& program, const Policy& policy);
-
-  Bounded& argument(int i) { return registers_[i]; }
-  void Run();
-  const Bounded& result(int i) const { return registers_[program_.results[i]]; }
-
- private:
-  const ScalarProgram& program_;
-  const Policy& policy_;
-  std::vector<Bounded> registers_;
-};
 
 }  // namespace hlocheck
 

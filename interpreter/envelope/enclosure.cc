@@ -1,6 +1,7 @@
 #include "interpreter/envelope/enclosure.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 namespace hlocheck {
@@ -15,7 +16,7 @@ Enclosure::Enclosure(Literal value) {
 Enclosure::Enclosure(Literal center, std::vector<Range> ranges)
     : center_(std::move(center)) {
   if (!std::ranges::all_of(ranges, &Range::pinned)) {
-    ranges_ = std::make_shared<const std::vector<Range>>(std::move(ranges));
+    ranges_ = std::make_shared<std::vector<Range>>(std::move(ranges));
   }
 }
 
@@ -29,7 +30,7 @@ Enclosure Enclosure::Unbounded(const Literal& center) {
   if (center.is_array()) {
     Enclosure anything(center, std::vector(center.element_count(),
                                            Range::Everything(center.type())));
-    anything.sharpness_ = Sharpness::kUnbounded;
+    anything.is_unbounded_ = true;
     return anything;
   }
   if (!center.is_tuple()) return Enclosure(center);
@@ -38,6 +39,28 @@ Enclosure Enclosure::Unbounded(const Literal& center) {
     elements.push_back(Unbounded(element));
   }
   return Tuple(std::move(elements));
+}
+
+Enclosure Enclosure::Open(const Literal& center, Basis basis) {
+  return {center, std::vector(center.element_count(),
+                              Range::Everything(center.type(), basis))};
+}
+
+Enclosure Enclosure::FromLeaves(const Literal& form,
+                                std::span<const Enclosure>& arrays) {
+  if (form.is_array()) return std::exchange(arrays, arrays.subspan(1))[0];
+  Enclosure value(form);
+  for (size_t i = 0; i < value.elements_.size(); ++i)
+    value.elements_[i] = FromLeaves(form.elements()[i], arrays);
+  return value;
+}
+
+std::vector<Enclosure> Enclosure::Leaves() const {
+  if (center_.is_array()) return {*this};
+  std::vector<Enclosure> arrays;
+  for (const Enclosure& element : elements_)
+    std::ranges::move(element.Leaves(), std::back_inserter(arrays));
+  return arrays;
 }
 
 Literal Enclosure::center() const {
@@ -49,9 +72,23 @@ bool Enclosure::pinned() const {
          std::ranges::all_of(elements_, &Enclosure::pinned);
 }
 
-void Enclosure::MarkSharp() {
-  if (sharpness_ == Sharpness::kGrown) sharpness_ = Sharpness::kSharp;
-  for (Enclosure& element : elements_) element.MarkSharp();
+bool Enclosure::Has(Basis basis) const {
+  if (ranges_ == nullptr) {
+    return std::ranges::any_of(elements_, [&](const Enclosure& element) {
+      return element.Has(basis);
+    });
+  }
+  return std::ranges::any_of(*ranges_, [&](const Range& range) {
+    return range.basis == basis && !range.pinned;
+  });
+}
+
+void Enclosure::Raise(Basis basis) {
+  for (Enclosure& element : elements_) element.Raise(basis);
+  if (ranges_ == nullptr || is_unbounded_) return;
+  if (ranges_.use_count() > 1)
+    ranges_ = std::make_shared<std::vector<Range>>(*ranges_);
+  for (Range& range : *ranges_) range.basis = std::max(range.basis, basis);
 }
 
 Bounded Enclosure::at(int64_t i) const {

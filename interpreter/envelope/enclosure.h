@@ -23,19 +23,25 @@ class Enclosure {
   static Enclosure Tuple(std::vector<Enclosure> elements);
   // Nothing is known but one legal value.
   static Enclosure Unbounded(const Literal& center);
+  // Any value is legal.
+  static Enclosure Open(const Literal& center, Basis basis);
+  // Takes one enclosure for each array of `form` off the front of `arrays`.
+  static Enclosure FromLeaves(const Literal& form,
+                              std::span<const Enclosure>& arrays);
 
   bool is_tuple() const { return center_.is_tuple(); }
   const std::vector<Enclosure>& elements() const { return elements_; }
   std::vector<Enclosure>& mutable_elements() { return elements_; }
   Literal center() const;
   bool pinned() const;
+  // The arrays, depth-first.
+  std::vector<Enclosure> Leaves() const;
 
-  // Whether the ranges are the freedom of a single op on known operands, and
-  // not an estimate that has grown through several.
-  bool is_sharp() const { return sharpness_ == Sharpness::kSharp || pinned(); }
-  bool is_unbounded() const { return sharpness_ == Sharpness::kUnbounded; }
-  // Has no effect on what is Unbounded.
-  void MarkSharp();
+  bool is_unbounded() const { return is_unbounded_; }
+  // Whether an element has that basis.
+  bool Has(Basis basis) const;
+  // Gives each element at least that basis, unless it is Unbounded.
+  void Raise(Basis basis);
 
   // Of an array.
   ElementType type() const { return center_.type(); }
@@ -45,11 +51,9 @@ class Enclosure {
   Bounded Read(int64_t i, const Policy& policy) const;
 
  private:
-  enum class Sharpness : uint8_t { kGrown, kSharp, kUnbounded };
-
-  Sharpness sharpness_ = Sharpness::kGrown;
+  bool is_unbounded_ = false;
   Literal center_;  // The empty tuple for any tuple.
-  std::shared_ptr<const std::vector<Range>> ranges_;  // Null if all are pinned.
+  std::shared_ptr<std::vector<Range>> ranges_;  // Null if all are pinned.
   std::vector<Enclosure> elements_;
 };
 

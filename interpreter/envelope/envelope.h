@@ -29,6 +29,18 @@ struct Assessment {
   // Whether an op had a choice that is no matter of rounding: a random number,
   // a tie, a quotient by zero.
   bool met_open_choice = false;
+  // For each array of the result, and then each that is fed out, which of its
+  // elements are undecided.
+  std::vector<std::vector<bool>> undecided{};
+};
+
+// What else is known of the run under judgement.
+struct Sightings {
+  // As Evaluate gives it. Null if it is not to be judged.
+  const std::vector<Literal>* outfeed = nullptr;
+  // For each factorization that the run made, in order, the arrays of its
+  // result. An empty tuple stands for one that is not known.
+  std::vector<std::vector<Literal>> factors{};
 };
 
 // `observed` must have the result's form. The trace may be sparse. Fails as
@@ -36,7 +48,8 @@ struct Assessment {
 absl::StatusOr<Assessment> Assess(const Program& program,
                                   const Literal& observed, const Policy& policy,
                                   const TraceFrame* trace = nullptr,
-                                  const EvaluationLimits& limits = {});
+                                  const EvaluationLimits& limits = {},
+                                  const Sightings& sightings = {});
 
 // May replace the enclosure of any instruction's value.
 using Adjustment = std::function<void(const Instruction&, Enclosure&)>;

@@ -2,14 +2,18 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "hlo/status_macros.h"
 #include "interpreter/arithmetic/functions.h"
 #include "interpreter/contraction.h"
 #include "interpreter/elementwise.h"
+#include "interpreter/envelope/fold_bounds.h"
+#include "interpreter/envelope/fold_noise.h"
 #include "interpreter/envelope/function_error.h"
 #include "interpreter/envelope/open_factors.h"
 #include "interpreter/envelope/product_error.h"
+#include "interpreter/envelope/routines.h"
 #include "interpreter/evaluator.h"
 #include "interpreter/linear_algebra_calls.h"
 #include "interpreter/packed_factors.h"
@@ -113,6 +117,7 @@ class Noise {
  public:
   Noise(const Policy& policy, uint64_t seed, Evaluator& evaluator)
       : policy_(policy),
+        seed_(seed),
         salt_(seed * 0xd1342543de82ef95),
         evaluator_(evaluator),
         flushes_(policy.flushes_subnormals && seed % 2 == 1) {}
@@ -146,8 +151,13 @@ class Noise {
     const std::vector<Literal> terms =
         sums ? std::vector(operands.begin(), operands.end())
              : std::vector<Literal>();
-    ASSIGN_OR_RETURN(Literal result,
-                     evaluator_.Apply(computation, op, operands));
+    std::optional<Literal> reordered;
+    if (family == OpFamily::kReduction)
+      reordered = FoldInAnotherOrder(evaluator_, computation, op, operands,
+                                     policy_, seed_);
+    ASSIGN_OR_RETURN(
+        Literal result,
+        reordered ? *reordered : evaluator_.Apply(computation, op, operands));
     if (family == OpFamily::kElementwise ||
         GammaFunctionOf(op.Get(attr::kCustomCallTarget)))
       ShakeElementwise(computation, op, result);
@@ -257,14 +267,17 @@ class Noise {
 
   void ShakeReduction(const Instruction& op, const std::vector<Literal>& terms,
                       Literal& result) const {
-    const std::optional<ScalarProgram>& combiner =
-        evaluator_.Prepared(*op.called.back()).program();
+    const ScalarFunction& function = evaluator_.Prepared(*op.called.back());
+    const std::optional<ScalarProgram>& combiner = function.program();
     const ReductionOperands where(op);
-    for (int k = 0; combiner && k < where.count; ++k) {
+    const std::vector<bool> rounds =
+        FindRoundedResults(combiner ? &*combiner : nullptr, where.count);
+    for (int k = 0; k < where.count; ++k) {
       Literal& array =
           result.is_tuple() ? result.mutable_elements()[k] : result;
-      const std::optional<Opcode> fold = combiner->CombiningOp(k);
-      if (!IsInexact(array.type()) || (fold != kAdd && fold != kMultiply) ||
+      const std::optional<Opcode> fold =
+          combiner ? combiner->CombiningOp(k) : std::nullopt;
+      if (!IsInexact(array.type()) || !rounds[k] ||
           array.dims() != op.shape.Leaves()[k].dims()) {
         continue;
       }
@@ -280,7 +293,7 @@ class Noise {
               squares += squared.GetDouble(group.member(i));
           });
       Shake(array, kOneRounding, [&](int64_t i, double sum) {
-        return SumError(FormatOf(combiner->types[k]).UnitRoundoff(),
+        return SumError(FormatOf(function.parameter_type(k)).UnitRoundoff(),
                         counts_and_squares[i].first,
                         counts_and_squares[i].second, sum);
       });
@@ -291,8 +304,10 @@ class Noise {
     for (Literal& element : x.mutable_elements()) ShakeByNorm(element);
     if (!x.is_array() || !IsInexact(x.type())) return;
     double squares = 0;
-    for (int64_t i = 0; i < x.element_count(); ++i)
-      squares += std::norm(x.GetComplex(i));
+    for (int64_t i = 0; i < x.element_count(); ++i) {
+      const double square = std::norm(x.GetComplex(i));
+      if (std::isfinite(square)) squares += square;
+    }
     const double spread =
         kAlgorithm * FormatOf(x.type()).UnitRoundoff() *
         std::sqrt(squares / static_cast<double>(x.element_count()));
@@ -300,6 +315,7 @@ class Noise {
   }
 
   const Policy& policy_;
+  uint64_t seed_;
   uint64_t salt_;
   Evaluator& evaluator_;
   bool flushes_;
@@ -309,15 +325,17 @@ class Noise {
 
 absl::StatusOr<Literal> EvaluateWithNoise(const Program& program,
                                           const Policy& policy, uint64_t seed,
-                                          Factors factors,
+                                          const Factors& factors,
                                           const EvaluationLimits& limits) {
   return EvaluateIntercepted(program, limits, [&](Evaluator& evaluator) {
-    return [=, noise = Noise(policy, seed, evaluator)](
+    return [=, models = factors.models, noise = Noise(policy, seed, evaluator)](
                const Computation& computation, const Instruction& op,
                std::span<Literal> operands) mutable {
       absl::StatusOr<Literal> value = noise.Apply(computation, op, operands);
-      if (value.ok() && factors == Factors::kAny)
-        ChooseOtherFactors(op, seed, *value);
+      if (!value.ok() || !IsFactorization(op)) return value;
+      if (factors.are_random) ChooseOtherFactors(op, seed, *value);
+      if (!models.empty())
+        AlignPhases(op, std::exchange(models, models.subspan(1))[0], *value);
       return value;
     };
   });

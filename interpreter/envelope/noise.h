@@ -5,6 +5,7 @@
 #define INTERPRETER_ENVELOPE_NOISE_H_
 
 #include <cstdint>
+#include <span>
 
 #include "absl/status/statusor.h"
 #include "interpreter/envelope/policy.h"
@@ -14,11 +15,15 @@
 namespace hlocheck {
 
 // Which signs and orders the factorizations give, where those are open.
-enum class Factors : uint8_t { kAsTheReference, kAny };
+struct Factors {
+  bool are_random = false;
+  // Otherwise each has the signs of its entry here, or else the reference's.
+  std::span<const Literal> models{};
+};
 
 absl::StatusOr<Literal> EvaluateWithNoise(const Program& program,
                                           const Policy& policy, uint64_t seed,
-                                          Factors factors,
+                                          const Factors& factors,
                                           const EvaluationLimits& limits);
 
 }  // namespace hlocheck

@@ -1,14 +1,15 @@
 #include "interpreter/envelope/op_bounds.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "hlo/calls/host_callbacks.h"
 #include "interpreter/custom_calls.h"
 #include "interpreter/dynamic_shapes.h"
 #include "interpreter/elementwise.h"
+#include "interpreter/envelope/bounded_program.h"
 #include "interpreter/envelope/element_bounds.h"
 #include "interpreter/envelope/planes.h"
+#include "interpreter/linear_algebra_calls.h"
 #include "interpreter/movement.h"
 #include "interpreter/numeric/numeric.h"
 
@@ -40,6 +41,11 @@ bool HasNoFreedom(const Instruction& op) {
          op.opcode == Opcode::kSend || IsHostCallback(op);
 }
 
+bool IsOrdering(const Instruction& op) {
+  return FamilyOf(op.opcode) == OpFamily::kOrdering ||
+         op.Get(attr::kCustomCallTarget) == "TopK";
+}
+
 bool ChangesSizes(const Instruction& op) {
   const std::string& target = op.Get(attr::kCustomCallTarget);
   return FamilyOf(op.opcode) == OpFamily::kDynamicShape ||
@@ -69,99 +75,90 @@ Enclosure BoundResizing(const OpToBound& in) {
   return result;
 }
 
-// Two roundings wider, as when a factor is moved or replaced by a reciprocal.
-Enclosure Loosened(const Enclosure& x) {
-  const ElementType type = x.type();
-  if (!IsFloat(ComponentType(type))) return x;
-  const FloatFormat& format = FormatOf(type);
-  auto slack = [&](double size) {
-    return std::isfinite(size) && size != 0
-               ? 2 * format.UnitRoundoff() * std::fabs(size) +
-                     format.MinPositive()
-               : 0;
-  };
-  std::vector<Range> ranges(x.element_count());
-  for (size_t i = 0; i < ranges.size(); ++i) {
-    auto [center, range] = x.at(i);
-    if (IsComplex(type)) {
-      range.hi += slack(std::hypot(center[0].real(), center[1].real()));
-    } else {
-      // The sign stays, or a square root would turn to NaN.
-      range.lo =
-          std::max(range.lo - slack(range.lo), range.lo >= 0 ? 0 : -kInfinity);
-      range.hi = std::min(range.hi + slack(range.hi),
-                          range.hi <= 0 ? -0.0 : kInfinity);
-    }
-    ranges[i] = Settle(type, center, range);
+// The numbers are open, and only their range is known.
+Enclosure BoundRandomNumbers(const OpToBound& in) {
+  const ElementType type = in.center.type();
+  if (in.op.Get(attr::kDistribution).word != "rng_uniform" || IsComplex(type))
+    return Enclosure::Unbounded(in.center);
+  const Range low = in.operands[0].at(0).range;
+  const Range high = in.operands[1].at(0).range;
+  const bool is_ordinary =
+      low.is_finite() && high.is_finite() && low.hi < high.lo &&
+      (!IsFloat(type) || high.hi - low.lo < FormatOf(type).MaxFinite());
+  return is_ordinary ? AnyOf(in.operands, in.center)
+                     : Enclosure::Unbounded(in.center);
+}
+
+// Operands that are one value get one pointer.
+Enclosure BoundKernel(const OpToBound& in, const Kernel& kernel) {
+  const std::vector<InstructionId>& ids = in.op.operands;
+  std::vector<const Enclosure*> operands;
+  operands.reserve(ids.size());
+  for (InstructionId id : ids)
+    operands.push_back(&in.operands[std::ranges::find(ids, id) - ids.begin()]);
+  return BoundElementwise(kernel, in.policy, operands, in.center);
+}
+
+Enclosure BoundNumeric(const OpToBound& in) {
+  switch (in.op.opcode) {
+    case Opcode::kFft:
+      return BoundFft(in);
+    case Opcode::kCholesky:
+      return BoundCholesky(in, in.center, in.op.Get(attr::kLower));
+    case Opcode::kTriangularSolve:
+      return BoundTriangularSolve(in, SystemOf(in.op));
+    default:
+      return BoundBatchNorm(in);
   }
-  return {x.center(), std::move(ranges)};
 }
 
-bool MayBeRearranged(Opcode opcode) {
-  using enum Opcode;
-  constexpr Opcode kArithmetic[] = {kAdd,   kSubtract, kMultiply, kDivide,
-                                    kExp,   kLog,      kSqrt,     kRsqrt,
-                                    kPower, kLogistic, kExp2,     kLog2};
-  return std::ranges::count(kArithmetic, opcode) > 0;
-}
-
-Enclosure BoundRearranged(const OpToBound& in, const Kernel& kernel) {
-  const Enclosure first = Loosened(in.operands.front());
-  // A whole exponent stays whole.
-  const Enclosure last = in.op.opcode == Opcode::kPower
-                             ? in.operands.back()
-                             : Loosened(in.operands.back());
-  const Enclosure* operands[] = {
-      &first, in.op.operands.front() == in.op.operands.back() ? &first : &last};
-  Enclosure result = Loosened(BoundElementwise(
-      kernel, in.policy, std::span(operands).first(kernel.arity), in.center));
-  // As 1 / (1 + exp(-x)) it rounds three times.
-  return in.op.opcode == Opcode::kLogistic ? Loosened(result) : result;
-}
-
-}  // namespace
-
-Enclosure BoundOp(const OpToBound& in, const ScheduledOp& step,
-                  std::span<const Enclosure* const> same) {
+Enclosure BoundByFamily(const OpToBound& in) {
   const Instruction& op = in.op;
+  const std::string& target = op.Get(attr::kCustomCallTarget);
   switch (FamilyOf(op.opcode)) {
-    case OpFamily::kElementwise:
-      return in.policy.algebraic && MayBeRearranged(op.opcode)
-                 ? BoundRearranged(in, *step.kernel)
-                 : BoundElementwise(*step.kernel, in.policy, same, in.center);
     case OpFamily::kStructure:
       return op.shape.is_array() ? in.Result({in.operands[0]}) : in.operands[0];
     case OpFamily::kMovement:
       return BoundMovement(in);
     case OpFamily::kReduction:
       return BoundReduction(in);
-    case OpFamily::kOrdering:
-      return BoundOrdering(in);
     case OpFamily::kContraction:
       return BoundContraction(in);
+    case OpFamily::kNumeric:
+      return BoundNumeric(in);
     default:
       break;
   }
+  if (IsOrdering(op)) return BoundOrdering(in);
   if (op.opcode == Opcode::kMap) return BoundMap(in);
-  if (GammaFunctionOf(op.Get(attr::kCustomCallTarget))) {
-    return BoundElementwise(*KernelFor(in.computation, op), in.policy, same,
-                            in.center);
-  }
-  if (IsMarker(op) && in.operands.size() == 1 &&
-      Compatible(in.operands[0].center().shape(), op.shape)) {
-    return in.operands[0];
-  }
   if (ChangesSizes(op)) return BoundResizing(in);
-  if (op.opcode == Opcode::kFft) return BoundFft(in);
-  if (op.opcode == Opcode::kCholesky)
-    return BoundCholesky(in, op.Get(attr::kLower));
-  if (op.opcode == Opcode::kTriangularSolve)
-    return BoundTriangularSolve(in, SystemOf(op));
-  if (op.Get(attr::kCustomCallTarget) == "TopK") return BoundOrdering(in);
-  return HasNoFreedom(op) &&
-                 std::ranges::all_of(in.operands, &Enclosure::pinned)
+  if (LinearAlgebraTargets().contains(target)) return BoundLinearAlgebra(in);
+  if (IsMarker(op)) {
+    const std::vector<Enclosure> arrays =
+        Enclosure::Tuple({in.operands.begin(), in.operands.end()}).Leaves();
+    std::span<const Enclosure> rest = arrays;
+    return Enclosure::FromLeaves(in.center, rest);
+  }
+  return HasNoFreedom(op) && in.has_known_operands()
              ? Enclosure(in.center)
              : Enclosure::Unbounded(in.center);
+}
+
+}  // namespace
+
+Enclosure BoundOp(const OpToBound& in, const ScheduledOp& step) {
+  if (step.kernel) return BoundKernel(in, *step.kernel);
+  if (GammaFunctionOf(in.op.Get(attr::kCustomCallTarget)))
+    return BoundKernel(in, *KernelFor(in.computation, in.op));
+  if (in.op.opcode == Opcode::kRng) return BoundRandomNumbers(in);
+  Enclosure result = BoundByFamily(in);
+  if (in.has_known_operands())
+    result.Raise(IsOrdering(in.op) ? Basis::kChoice : Basis::kOneOp);
+  return result;
+}
+
+bool OpToBound::has_known_operands() const {
+  return std::ranges::all_of(operands, &Enclosure::pinned);
 }
 
 Enclosure OpToBound::Result(std::vector<Enclosure> arrays) const {
@@ -218,15 +215,13 @@ Enclosure BoundMovement(const OpToBound& in) {
 }
 
 Enclosure BoundMap(const OpToBound& in) {
-  const ScalarFunction& function = in.evaluator.Prepared(*in.op.called[0]);
-  if (!function.program()) return Enclosure::Unbounded(in.center);
+  BoundedProgram program(in, *in.op.called[0]);
   std::vector<Enclosure> arguments;
   for (const Enclosure& operand : in.operands) {
-    arguments.push_back(BoundConverted(
-        function.parameter_type(arguments.size()), in.policy, operand));
+    arguments.push_back(BoundConverted(program.parameter_type(arguments.size()),
+                                       in.policy, operand));
   }
-  BoundedProgram program(*function.program(), in.policy);
-  Literal center(function.result_type(0), in.center.dims());
+  Literal center(program.result_type(0), in.center.dims());
   std::vector<Range> ranges(center.element_count());
   for (size_t i = 0; i < ranges.size(); ++i) {
     for (size_t k = 0; k < arguments.size(); ++k) {
@@ -236,6 +231,7 @@ Enclosure BoundMap(const OpToBound& in) {
     StoreLanes(program.result(0).center, i, 1, center);
     ranges[i] = program.result(0).range;
   }
+  if (program.failed()) return Enclosure::Unbounded(in.center);
   return in.Result({Enclosure(std::move(center), std::move(ranges))});
 }
 

@@ -4,7 +4,9 @@
 #ifndef INTERPRETER_ENVELOPE_OP_BOUNDS_H_
 #define INTERPRETER_ENVELOPE_OP_BOUNDS_H_
 
+#include <functional>
 #include <span>
+#include <vector>
 
 #include "hlo/literal.h"
 #include "hlo/module.h"
@@ -15,7 +17,11 @@
 
 namespace hlocheck {
 
+using BoundedCall = std::function<absl::StatusOr<Enclosure>(
+    const Computation&, std::vector<Enclosure> arguments)>;
+
 struct OpToBound {
+  bool has_known_operands() const;
   // From one enclosure per array of the result, in any float precision.
   Enclosure Result(std::vector<Enclosure> arrays) const;
 
@@ -25,12 +31,11 @@ struct OpToBound {
   const Literal& center;
   const Policy& policy;
   Evaluator& evaluator;
+  const BoundedCall& call;
 };
 
-// Any op that calls no computation on whole values. `same` has one pointer for
-// operands that are one value.
-Enclosure BoundOp(const OpToBound& in, const ScheduledOp& step,
-                  std::span<const Enclosure* const> same);
+// Any op that calls no computation on whole values, and stays on its device.
+Enclosure BoundOp(const OpToBound& in, const ScheduledOp& step);
 
 Enclosure BoundMovement(const OpToBound& in);
 Enclosure BoundMap(const OpToBound& in);
@@ -38,9 +43,17 @@ Enclosure BoundReduction(const OpToBound& in);
 Enclosure BoundOrdering(const OpToBound& in);
 Enclosure BoundContraction(const OpToBound& in);
 Enclosure BoundFft(const OpToBound& in);
+Enclosure BoundBatchNorm(const OpToBound& in);
+// For the custom-calls of interpreter/linear_algebra_calls.h.
+Enclosure BoundLinearAlgebra(const OpToBound& in);
 Enclosure BoundTriangularSolve(const OpToBound& in,
                                const TriangularSystem& how);
-Enclosure BoundCholesky(const OpToBound& in, bool lower);
+// These take the reference's factors. The second is Unbounded unless every
+// legal run picks the reference's pivots.
+Enclosure BoundCholesky(const OpToBound& in, const Literal& factors,
+                        bool lower);
+Enclosure BoundLu(const OpToBound& in, const Literal& factors,
+                  const Literal& swaps, int64_t first_row);
 
 }  // namespace hlocheck
 

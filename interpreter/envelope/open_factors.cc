@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <random>
-#include <string>
 #include <vector>
+
+#include "interpreter/envelope/routines.h"
 
 namespace hlocheck {
 namespace {
@@ -21,19 +22,18 @@ struct Openings {
 };
 
 Openings OpeningsOf(const Instruction& op) {
-  const std::string& target = op.Get(attr::kCustomCallTarget);
+  const Routine routine = RoutineOf(op);
   // The eigenvalues of a real matrix come in two arrays, so those that follow
   // are counted from the end.
   const size_t count = op.shape.elements().size();
-  if (target == "Eigh" || target.ends_with("evd_ffi")) return {{{0, 1, true}}};
-  if (target.ends_with("gesdd_ffi") || target.ends_with("gesvd_ffi"))
-    return {{{2, 1, true}, {3, 2, true}}};
+  if (routine == Routine::kEigh) return {{{0, 1, true}}};
+  if (routine == Routine::kSvd) return {{{2, 1, true}, {3, 2, true}}};
   Openings general{.has_open_order = true};
-  if (target.ends_with("geev_ffi")) {
+  if (routine == Routine::kEig) {
     general.axes = {{count - 3, 1, true}, {count - 2, 1, true}};
     for (size_t i = 0; i + 3 < count; ++i)
       general.axes.push_back({i, 1, false});
-  } else if (target.ends_with("gees_ffi")) {
+  } else if (routine == Routine::kSchur) {
     general.axes = {{0, 1, true}, {0, 2, true}, {1, 1, true}};
     for (size_t i = 2; i + 2 < count; ++i)
       general.axes.push_back({i, 1, false});
@@ -61,14 +61,71 @@ Literal Rearranged(const Literal& x, const Axis& axis, uint64_t turn,
   return y;
 }
 
+// Where the elements of vector number `vector` lie, of `count` in each matrix.
+Dims PositionsOf(const Literal& x, const Axis& axis, int64_t vector,
+                 int64_t count) {
+  const int64_t rows = x.dims().rbegin()[1];
+  const int64_t columns = x.dims().back();
+  const int64_t base = vector / count * rows * columns;
+  const int64_t k = vector % count;
+  const bool is_column = axis.from_last == 1;
+  Dims positions;
+  for (int64_t i = 0; i < (is_column ? rows : columns); ++i)
+    positions.push_back(base + (is_column ? i * columns + k : k * columns + i));
+  return positions;
+}
+
+// Both have their values second.
+int64_t VectorsInAMatrix(const Literal& result) {
+  return result.elements()[1].dims().back();
+}
+
 }  // namespace
+
+int64_t CountPhases(const Instruction& op, const Literal& result) {
+  const Routine routine = RoutineOf(op);
+  const bool is_flat =
+      result.elements().size() == result.Leaves().size() &&
+      std::ranges::all_of(result.elements(), &Literal::is_array);
+  return is_flat && (routine == Routine::kEigh || routine == Routine::kSvd)
+             ? result.elements()[1].element_count()
+             : 0;
+}
+
+void TurnPhase(const Instruction& op, int64_t vector,
+               std::complex<double> phase, Literal& result) {
+  const int64_t count = VectorsInAMatrix(result);
+  for (const Axis& axis : OpeningsOf(op).axes) {
+    Literal& x = result.mutable_elements()[axis.result];
+    for (int64_t i : PositionsOf(x, axis, vector, count)) {
+      const std::complex<double> value =
+          x.GetComplex(i) * (axis.from_last == 1 ? phase : std::conj(phase));
+      IsComplex(x.type()) ? x.SetComplex(i, value)
+                          : x.SetDouble(i, value.real());
+    }
+  }
+}
+
+void AlignPhases(const Instruction& op, const Literal& model, Literal& result) {
+  if (!Compatible(model.shape(), result.shape())) return;
+  for (int64_t vector = CountPhases(op, result); vector-- > 0;) {
+    const Axis axis = OpeningsOf(op).axes[0];
+    const Literal& x = result.elements()[axis.result];
+    std::complex<double> along = 0;
+    for (int64_t i : PositionsOf(x, axis, vector, VectorsInAMatrix(result)))
+      along += std::conj(x.GetComplex(i)) *
+               model.elements()[axis.result].GetComplex(i);
+    if (std::abs(along) > 0)
+      TurnPhase(op, vector, along / std::abs(along), result);
+  }
+}
 
 bool HasOpenFactors(const Module& module) {
   return std::ranges::any_of(
       module.Computations(), [](const ComputationPtr& computation) {
         return std::ranges::any_of(
             computation->instructions(),
-            [](const Instruction& op) { return !OpeningsOf(op).axes.empty(); });
+            [](const Instruction& op) { return HasOpenFactors(op); });
       });
 }
 

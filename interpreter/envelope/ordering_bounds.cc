@@ -6,6 +6,7 @@
 #include "absl/functional/function_ref.h"
 #include "hlo/annotations/meaning.h"
 #include "interpreter/elementwise.h"
+#include "interpreter/envelope/bounded_program.h"
 #include "interpreter/envelope/element_bounds.h"
 #include "interpreter/envelope/op_bounds.h"
 #include "interpreter/movement.h"
@@ -132,18 +133,20 @@ ScalarProgram TopKComparator(ElementType type, bool largest, Order order) {
 // arrays.
 std::vector<Enclosure> BoundSorted(std::span<const Enclosure> operands,
                                    const Literal& sources, int64_t dimension,
-                                   const ScalarProgram& less, bool is_stable,
+                                   BoundedProgram program, bool is_stable,
                                    const Policy& policy) {
   const int n = operands.size();
   std::vector<Enclosure> arguments;
   arguments.reserve(2 * n);
   for (int i = 0; i < 2 * n; ++i) {
-    arguments.push_back(BoundConverted(less.types[i], policy, operands[i / 2]));
+    arguments.push_back(
+        BoundConverted(program.parameter_type(i), policy, operands[i / 2]));
   }
-  const bool is_total = std::ranges::any_of(less.steps, [](const auto& step) {
-    return step.kernel.order != Order::kPartial;
-  });
-  BoundedProgram program(less, policy);
+  const bool is_total =
+      program.flat() != nullptr &&
+      std::ranges::any_of(program.flat()->steps, [](const auto& step) {
+        return step.kernel.order != Order::kPartial;
+      });
   Dims order(sources.element_count());
   for (size_t i = 0; i < order.size(); ++i) order[i] = sources.GetInteger(i);
 
@@ -192,9 +195,11 @@ std::vector<Enclosure> BoundSorted(std::span<const Enclosure> operands,
   std::vector<Enclosure> results;
   results.reserve(n);
   for (int k = 0; k < n; ++k) {
-    results.emplace_back(
-        TakeElements(operands[k].center(), order, sources.dims()),
-        std::move(ranges[k]));
+    const Literal center =
+        TakeElements(operands[k].center(), order, sources.dims());
+    results.push_back(program.failed()
+                          ? Enclosure::Unbounded(center)
+                          : Enclosure(center, std::move(ranges[k])));
   }
   return results;
 }
@@ -213,9 +218,10 @@ Enclosure BoundTopK(const OpToBound& in) {
   }
   const Enclosure operands[] = {
       x, Enclosure(MakeIota(Shape(ElementType::kS32, dims), dims.size() - 1))};
+  const ScalarProgram less =
+      TopKComparator(x.type(), largest, OrderOfTopK(in.op));
   std::vector<Enclosure> results =
-      BoundSorted(operands, sources, dims.size() - 1,
-                  TopKComparator(x.type(), largest, OrderOfTopK(in.op)),
+      BoundSorted(operands, sources, dims.size() - 1, {less, in.policy},
                   IsStableTopK(in.op), in.policy);
   for (Enclosure& sorted : results) {
     Literal center = SliceAt(sorted.center(), Dims(dims.size()),
@@ -234,13 +240,13 @@ Enclosure BoundTopK(const OpToBound& in) {
 Enclosure BoundOrdering(const OpToBound& in) {
   if (in.op.opcode != Opcode::kSort) return BoundTopK(in);
   ScalarFunction& less = in.evaluator.Prepared(*in.op.called[0]);
-  if (!less.program()) return Enclosure::Unbounded(in.center);
   const int64_t dimension = in.op.Get(attr::kDimensions)[0];
   const std::vector<Literal> centers = CentersOf(in.operands);
   const Literal sources =
       Literal::FromIntegers(ElementType::kS64, centers[0].dims(),
                             SortOrder(centers, dimension, less));
-  return in.Result(BoundSorted(in.operands, sources, dimension, *less.program(),
+  return in.Result(BoundSorted(in.operands, sources, dimension,
+                               {in, *in.op.called[0]},
                                in.op.Get(attr::kIsStable), in.policy));
 }
 

@@ -9,7 +9,7 @@ namespace {
 constexpr uint64_t kIsPresent = 1;
 constexpr uint64_t kHasRange = 2;
 constexpr uint64_t kMayBeNan = 4;
-constexpr uint64_t kHasGrown = 8;
+constexpr int kBasisShift = 3;
 
 }  // namespace
 
@@ -28,9 +28,10 @@ Planes PlanesOf(const Enclosure& value) {
   Planes planes = {Literal(kPlaneTypes[0], center.dims()),
                    Literal(kPlaneTypes[1], center.dims())};
   const bool is_pinned = value.pinned();
-  const uint64_t ranged = kHasRange | (value.is_sharp() ? 0 : kHasGrown);
   for (int64_t i = 0; i < center.element_count(); ++i) {
     const Range range = is_pinned ? Range{.pinned = true} : value.at(i).range;
+    const uint64_t ranged = kHasRange | static_cast<uint64_t>(range.basis)
+                                            << kBasisShift;
     if (!range.pinned) planes[0].SetComplex(i, {range.lo, range.hi});
     planes[1].SetBits(i, kIsPresent | (range.pinned ? 0 : ranged) |
                              (range.may_nan ? kMayBeNan : 0));
@@ -52,22 +53,21 @@ Enclosure FromPlanes(const Literal& center, const Planes& planes,
   Enclosure centers(center);
   if (!center.is_array()) return centers;
   std::vector<Range> ranges(center.element_count());
-  bool has_grown = false;
   for (size_t i = 0; i < ranges.size(); ++i) {
     const uint64_t flags = planes[1].GetBits(i);
     const std::complex<double> ends = planes[0].GetComplex(i);
-    has_grown |= (flags & kHasGrown) != 0;
     if ((flags & kHasRange) != 0) {
-      ranges[i] = {ends.real(), ends.imag(), (flags & kMayBeNan) != 0};
+      ranges[i] = {.lo = ends.real(),
+                   .hi = ends.imag(),
+                   .may_nan = (flags & kMayBeNan) != 0,
+                   .basis = static_cast<Basis>(flags >> kBasisShift)};
     } else if (flags == 0 && filling == Filling::kOpen) {
-      ranges[i] = Range::Everything(center.type());
+      ranges[i] = Range::Everything(center.type(), Basis::kChoice);
     } else {
       ranges[i] = centers.at(i).range;
     }
   }
-  Enclosure result(center, std::move(ranges));
-  if (!has_grown) result.MarkSharp();
-  return result;
+  return {center, std::move(ranges)};
 }
 
 Shape ShapeOfPlane(const Shape& shape, int plane) {

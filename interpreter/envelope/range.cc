@@ -35,10 +35,12 @@ bool IsOrdinary(double x) { return x != 0 && !std::isnan(x); }
 
 }  // namespace
 
-Range Range::Everything(ElementType type) {
-  if (IsFloat(type) || IsComplex(type)) return {-kInfinity, kInfinity, true};
-  return {static_cast<double>(MinInteger(type)),
-          Bracket::Of(MaxInteger(type)).above};
+Range Range::Everything(ElementType type, Basis basis) {
+  if (IsFloat(type) || IsComplex(type))
+    return {.lo = -kInfinity, .hi = kInfinity, .may_nan = true, .basis = basis};
+  return {.lo = static_cast<double>(MinInteger(type)),
+          .hi = Bracket::Of(MaxInteger(type)).above,
+          .basis = basis};
 }
 
 void Range::Include(double x) {
@@ -90,6 +92,7 @@ Range Either(ElementType type, const Bounded& a, const Bounded& b) {
   Range other = b.range;
   if (IsComplex(type) && !same) other.hi += Distance(a.center, b.center);
   other.Include(a.range);
+  other.basis = Basis::kGrown;
   return Settle(type, a.center, other);
 }
 

@@ -4,6 +4,7 @@
 #define INTERPRETER_ENVELOPE_RANGE_H_
 
 #include <cmath>
+#include <cstdint>
 #include <limits>
 
 #include "hlo/element_type.h"
@@ -14,12 +15,22 @@ namespace hlocheck {
 
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
+// Why a range is as wide as it is. Only the last two are open: they vouch for
+// a value inside them, where the first two merely fail to rule it out.
+enum class Basis : uint8_t {
+  kGrown,    // An estimate that has grown through several ops, or no bound.
+  kOneOp,    // An estimate of the worst that one op does to known operands.
+  kAllowed,  // The error that the policy allows one op, or a result's scratch.
+  kChoice,   // A choice that is no matter of rounding, as among ties.
+};
+
 // For a real type, every value in [lo, hi]; the ends need not be values of the
 // type. For a complex type, every value within `hi` of the center, and with
 // `may_nan`, any value at all.
 struct Range {
-  static Range Everything(ElementType type);
+  static Range Everything(ElementType type, Basis basis = Basis::kGrown);
 
+  bool is_open() const { return basis >= Basis::kAllowed; }
   bool has_numbers() const { return lo <= hi; }
   bool is_point() const { return lo == hi && !may_nan; }
   bool is_finite() const {
@@ -37,6 +48,7 @@ struct Range {
   // The very bits of the center are the only legal ones. That says more than
   // lo == hi for zeros, NaNs and 64-bit integers.
   bool pinned = false;
+  Basis basis = Basis::kGrown;
 };
 
 // The center is one legal value: what the reference computes from the centers

@@ -1,112 +1,173 @@
 #include "interpreter/envelope/statistics.h"
 
+#include <algorithm>
 #include <cmath>
 #include <complex>
 
 #include "absl/strings/str_format.h"
 #include "hlo/status_macros.h"
+#include "interpreter/envelope/factor_recovery.h"
 #include "interpreter/envelope/noise.h"
 #include "interpreter/envelope/open_factors.h"
+#include "interpreter/envelope/thresholds.h"
 
 namespace hlocheck {
 namespace {
 
-constexpr double kSigmas = 8;
-// A few runs clear most results. Among many elements their estimate is now and
-// then too low, so an alarm is held against more.
-constexpr int kFirstRuns = 16;
-constexpr int kAllRuns = 80;
-
-// Infinite unless they are the same or both finite.
-double Distance(const Literal& a, const Literal& b, int64_t i) {
-  Lane x[2];
-  Lane y[2];
-  LoadLanes(a, i, 1, x);
-  LoadLanes(b, i, 1, y);
-  if (SameValue(a.type(), x, y)) return 0;
-  const double distance = std::abs(a.GetComplex(i) - b.GetComplex(i));
-  return std::isfinite(distance) && IsFloat(ComponentType(a.type()))
-             ? distance
-             : kInfinity;
+bool IsFinite(std::complex<double> x) {
+  return std::isfinite(x.real()) && std::isfinite(x.imag());
 }
 
-class Spread {
+// How element `i` differs from the reference's.
+struct Departure {
+  Departure(const Literal& expected, const Literal& other, int64_t i) {
+    Lane x[2];
+    Lane y[2];
+    LoadLanes(expected, i, 1, x);
+    LoadLanes(other, i, 1, y);
+    if (SameValue(expected.type(), x, y)) return;
+    const std::complex<double> from = expected.GetComplex(i);
+    const std::complex<double> to = other.GetComplex(i);
+    leaves_numbers = !IsFinite(to);
+    finds_number = !IsFinite(from) && IsFinite(to);
+    if (!leaves_numbers) distance = std::abs(finds_number ? to : to - from);
+    // Large integers may be equal as doubles.
+    if (!IsFloat(ComponentType(expected.type())))
+      distance = std::max(distance, 1.0);
+  }
+
+  bool is_finite() const { return !leaves_numbers && !finds_number; }
+
+  double distance = 0;  // From zero, if the reference's is no number.
+  bool leaves_numbers = false;
+  bool finds_number = false;
+};
+
+// What the noisy runs did to one element.
+struct Scatter {
+  void Add(const Departure& run) {
+    const long double distance = run.distance;
+    squares += run.is_finite() ? distance * distance : kInfinity;
+    farthest = std::max(farthest, run.distance);
+    left_numbers |= run.leaves_numbers;
+    found_number |= run.finds_number;
+  }
+
+  bool Reaches(const Departure& observed) const {
+    if (observed.leaves_numbers) return left_numbers;
+    return (found_number || !observed.finds_number) &&
+           observed.distance <= kNoiseReach * farthest;
+  }
+
+  long double squares = 0;
+  double farthest = 0;
+  bool left_numbers = false;
+  bool found_number = false;
+};
+
+class Statistics {
  public:
-  explicit Spread(const Literal& expected) : expected_(expected.Leaves()) {
+  Statistics(const Program& program, const Literal& expected,
+             const Policy& policy, const Factors& factors,
+             const EvaluationLimits& limits)
+      : program_(program),
+        expected_(expected.Leaves()),
+        policy_(policy),
+        factors_(factors),
+        limits_(limits) {
     for (const Literal& array : expected_)
-      squares_.emplace_back(array.element_count());
+      scatters_.emplace_back(array.element_count());
   }
 
-  int runs() const { return runs_; }
-
-  void Add(const std::vector<Literal>& run) {
-    ++runs_;
-    for (size_t k = 0; k < run.size(); ++k) {
-      const bool fits = run[k].dims() == expected_[k].dims();
-      for (size_t i = 0; i < squares_[k].size(); ++i) {
-        const long double distance =
-            fits ? Distance(expected_[k], run[k], i) : kInfinity;
-        squares_[k][i] += distance * distance;
-      }
-    }
-  }
-
-  Assessment Judge(const std::vector<Literal>& observed) const {
+  absl::StatusOr<Assessment> Judge(const Literal& observed,
+                                   const Assessment& bounds) {
+    const std::vector<Literal> arrays = observed.Leaves();
     Assessment assessment;
-    for (size_t k = 0; k < observed.size(); ++k) {
-      const int64_t before = assessment.tally.unchecked;
-      JudgeArray(k, observed[k], assessment);
-      const auto size = static_cast<double>(
-          std::max<int64_t>(observed[k].element_count(), 1));
-      assessment.tally +=
-          {.worst_undecided =
-               static_cast<double>(assessment.tally.unchecked - before) / size};
+    for (const int runs : {kFirstNoisyRuns, kAllNoisyRuns}) {
+      while (runs_ < runs) RETURN_IF_ERROR(RunOnceMore());
+      assessment = {};
+      for (size_t k = 0; k < arrays.size(); ++k)
+        JudgeArray(k, arrays[k], bounds, assessment);
+      if (!assessment.deviation && assessment.tally.undecided == 0) break;
     }
-    assessment.tally.undecided = assessment.tally.unchecked;
     return assessment;
   }
 
  private:
-  void JudgeArray(size_t k, const Literal& observed,
+  absl::Status RunOnceMore() {
+    ASSIGN_OR_RETURN(
+        const Literal noisy,
+        EvaluateWithNoise(program_, policy_, ++runs_, factors_, limits_));
+    const std::vector<Literal> run = noisy.Leaves();
+    for (size_t k = 0; k < run.size(); ++k) {
+      const bool fits = run[k].dims() == expected_[k].dims();
+      for (size_t i = 0; i < scatters_[k].size(); ++i) {
+        if (fits) {
+          scatters_[k][i].Add(Departure(expected_[k], run[k], i));
+        } else {
+          scatters_[k][i].squares = kInfinity;
+        }
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  void JudgeArray(size_t k, const Literal& observed, const Assessment& bounds,
                   Assessment& assessment) const {
     const Literal& expected = expected_[k];
     const double median = MedianMagnitude(expected);
     const FloatFormat& format = FormatOf(expected.type());
     const bool rounds = IsFloat(ComponentType(expected.type()));
     std::optional<Deviation>& deviation = assessment.deviation;
-    assessment.tally.judged += expected.element_count();
+    Tally tally{.judged = expected.element_count()};
     for (int64_t i = 0; i < expected.element_count(); ++i) {
-      const double distance = Distance(expected, observed, i);
-      if (distance == 0) continue;
+      const bool was_undecided = bounds.undecided[k][i];
+      if (bounds.met_open_choice && !was_undecided) continue;
+      const Departure departure(expected, observed, i);
+      if (departure.is_finite() && departure.distance == 0) continue;
+      const Scatter& scatter = scatters_[k][i];
       const double size = std::abs(expected.GetComplex(i));
       const double last_place =
           rounds && std::isfinite(size)
               ? format.UnitRoundoff() * size + format.MinPositive()
               : 0;
-      const double sigma =
-          std::hypot(static_cast<double>(std::sqrt(squares_[k][i] / runs_)),
+      const double likely =
+          kSigmas *
+          std::hypot(static_cast<double>(std::sqrt(scatter.squares / runs_)),
                      last_place / 2);
-      const bool is_wide =
-          !std::isfinite(size) ||
-          !(kSigmas * sigma <= kWideShare * std::fmax(size, median));
+      const bool is_wide = !std::isfinite(size) ||
+                           !(likely <= kWideShare * std::fmax(size, median));
+      const bool is_reached = scatter.Reaches(departure);
       // Next to a pole or the edge of a domain, the spread means little.
-      if (distance <= kSigmas * sigma || (is_wide && std::isinf(distance))) {
-        assessment.tally.unchecked +=
-            is_wide && distance > last_place * kSigmas ? 1 : 0;
-        continue;
-      }
+      const bool is_likely =
+          is_reached ||
+          (departure.is_finite() ? departure.distance <= likely : is_wide);
+      if (is_likely && (!is_wide || IsNear(expected, observed, i))) continue;
+      const bool is_clear = !rounds || !departure.is_finite() ||
+                            departure.distance > kWideShare * size;
+      // Noise does not speak for the slack of the algebraic envelope.
+      const bool is_explained =
+          is_likely && !policy_.algebraic && (is_reached || !is_clear);
+      ++tally.unchecked;
+      tally.scrambled += was_undecided ? 1 : 0;
+      tally.undecided += was_undecided && !is_explained ? 1 : 0;
+      if (is_likely || bounds.met_open_choice) continue;
       if (!deviation) {
         deviation = DescribeDeviation(Enclosure(expected), observed, i);
         deviation->output = k;
-        deviation->legal =
-            absl::StrFormat("likely within %.3g", kSigmas * sigma);
+        deviation->legal = absl::StrFormat("likely within %.3g", likely);
       }
       if (deviation->output == k) deviation->array.is_wrong[i] = true;
     }
+    assessment.tally += tally.OfOneArray(expected.element_count());
   }
 
+  const Program& program_;
   std::vector<Literal> expected_;
-  std::vector<std::vector<long double>> squares_;
+  const Policy& policy_;
+  Factors factors_;
+  const EvaluationLimits& limits_;
+  std::vector<std::vector<Scatter>> scatters_;
   int runs_ = 0;
 };
 
@@ -116,28 +177,25 @@ absl::StatusOr<Assessment> AssessStatistically(const Program& program,
                                                const Literal& expected,
                                                const Literal& observed,
                                                const Policy& policy,
+                                               const Assessment& bounds,
                                                const EvaluationLimits& limits) {
-  auto judge = [&](Spread& spread, int runs,
-                   Factors factors) -> absl::StatusOr<Assessment> {
-    while (spread.runs() < runs) {
-      ASSIGN_OR_RETURN(const Literal noisy,
-                       EvaluateWithNoise(program, policy, spread.runs() + 1,
-                                         factors, limits));
-      spread.Add(noisy.Leaves());
-    }
-    return spread.Judge(observed.Leaves());
-  };
-  // A result with the reference's signs and orders can be held much closer.
-  if (HasOpenFactors(program.module)) {
-    Spread narrow(expected);
-    ASSIGN_OR_RETURN(Assessment alike,
-                     judge(narrow, kFirstRuns, Factors::kAsTheReference));
-    if (!alike.deviation) return alike;
-  }
-  Spread spread(expected);
-  ASSIGN_OR_RETURN(Assessment first, judge(spread, kFirstRuns, Factors::kAny));
-  if (!first.deviation) return first;
-  return judge(spread, kAllRuns, Factors::kAny);
+  if (!HasOpenFactors(program.module))
+    return Statistics(program, expected, policy, {}, limits)
+        .Judge(observed, bounds);
+  const FittedFactors fit = FitFactors(program, expected, observed, limits);
+  ASSIGN_OR_RETURN(
+      Assessment fitted,
+      Statistics(program, fit.result, policy, {.models = fit.factors}, limits)
+          .Judge(observed, bounds));
+  if (!fitted.deviation) return fitted;
+  // The fit may have failed, so only what no signs and orders explain is
+  // suspect. Random ones clear nothing.
+  ASSIGN_OR_RETURN(
+      const Assessment with_any,
+      Statistics(program, expected, policy, {.are_random = true}, limits)
+          .Judge(observed, bounds));
+  fitted.deviation = with_any.deviation;
+  return fitted;
 }
 
 }  // namespace hlocheck

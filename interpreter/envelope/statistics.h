@@ -10,11 +10,14 @@
 
 namespace hlocheck {
 
-// A deviation is an element over 8 standard deviations from `expected`, the
-// reference's result. One is unchecked if that distance is wide.
+// `bounds` is the assessment of the result with no trace, and `expected` the
+// reference's result. A deviation is an element that is further from that than
+// noise explains. An element is unchecked if noise moves it widely, and stays
+// undecided unless noise moves it about as far as it is.
 absl::StatusOr<Assessment> AssessStatistically(
     const Program& program, const Literal& expected, const Literal& observed,
-    const Policy& policy, const EvaluationLimits& limits = {});
+    const Policy& policy, const Assessment& bounds,
+    const EvaluationLimits& limits = {});
 
 }  // namespace hlocheck
 

@@ -92,14 +92,29 @@ void SumBounds::AddTo(RoundedRange& out) const {
   // Terms of one sign keep that sign. An end is NaN where infinities of both
   // signs were only possible, and then the other tests have covered it.
   const long double error = (growth == 0 ? 0 : growth * magnitude) + underflow;
-  out.Add(Bracket::Of(std::fmax(lo_ - error, negative_ == 0 ? 0 : -kInfinity)));
-  out.Add(Bracket::Of(std::fmin(hi_ + error, positive_ == 0 ? 0 : kInfinity)));
+  // And then no partial sum is past the last, so each addition errs by at most
+  // a rounding of that.
+  auto least = [&](long double size) {
+    return has_products_ ? 0 : std::fmax(size / (1 + growth) - underflow, 0);
+  };
+  out.Add(Bracket::Of(
+      std::fmax(lo_ - error, negative_ == 0 ? least(lo_) : -kInfinity)));
+  out.Add(Bracket::Of(
+      std::fmin(hi_ + error, positive_ == 0 ? -least(-hi_) : kInfinity)));
 }
 
 void ProductBounds::Multiply(const Range& factor) {
   is_nan_ |= !factor.has_numbers();
-  is_finite_ &= factor.is_finite();
-  if (!is_finite_ || (factor.lo == 1 && factor.hi == 1)) return;
+  if (is_nan_ || (factor.is_point() && factor.lo == 1)) return;
+  may_nan_ |= factor.may_nan;
+  may_be_zero_ |= factor.Covers(0);
+  if (factor.lo == factor.hi && std::isinf(factor.lo)) {
+    has_infinity_ = true;
+    const double sign = std::copysign(1, factor.lo);
+    return Multiply({sign, sign});
+  }
+  is_bounded_ &= std::isfinite(factor.magnitude());
+  if (!is_bounded_) return;
   ++factors_;
   const auto [least, most] = std::minmax(
       {lo_ * factor.lo, lo_ * factor.hi, hi_ * factor.lo, hi_ * factor.hi});
@@ -118,16 +133,27 @@ void ProductBounds::AddTo(RoundedRange& out) const {
   const long double u = format_.UnitRoundoff() + kLongDoubleRoundoff;
   const long double growth =
       std::expm1(std::max<int64_t>(factors_ - 1, 0) * std::log1p(u));
-  if (!is_finite_ || !(largest_ * (1 + growth) <= format_.MaxFinite())) {
+  const long double reach = largest_ * (1 + growth);
+  if (!is_bounded_ || !std::isfinite(reach))
     return out.Add(Range{-kInfinity, kInfinity, true});
-  }
+  const bool may_underflow = smallest_ * (1 - growth) < format_.MinNormal();
+  const bool may_overflow = has_infinity_ || reach > format_.MaxFinite();
+  if (may_nan_ || (may_overflow && (may_be_zero_ || may_underflow)))
+    out.AddNan();
+  if (may_overflow && !format_.has_infinity())
+    return out.Add(Range{-kInfinity, kInfinity, true});
+  if (may_overflow && (!std::signbit(hi_) || may_be_zero_)) out.Add(kInfinity);
+  if (may_overflow && (std::signbit(lo_) || may_be_zero_)) out.Add(-kInfinity);
+  if (has_infinity_) return;
   // What a partial product loses to underflow, the other factors then scale.
   const long double underflow =
-      smallest_ * (1 - growth) >= format_.MinNormal()
-          ? 0
-          : factors_ * format_.MinNormal() * largest_ * (1 + growth);
-  out.Add(Bracket::Of(lo_ - std::fabs(lo_) * growth - underflow));
-  out.Add(Bracket::Of(hi_ + std::fabs(hi_) * growth + underflow));
+      may_underflow ? factors_ * format_.MinNormal() * reach : 0;
+  // No number of roundings changes the sign.
+  const long double shrinkage = std::min(growth, 1.0L);
+  out.Add(Bracket::Of(lo_ - std::fabs(lo_) * (lo_ > 0 ? shrinkage : growth) -
+                      underflow));
+  out.Add(Bracket::Of(hi_ + std::fabs(hi_) * (hi_ < 0 ? shrinkage : growth) +
+                      underflow));
 }
 
 }  // namespace hlocheck

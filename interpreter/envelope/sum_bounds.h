@@ -57,7 +57,10 @@ class ProductBounds {
   long double largest_ = 1;
   long double smallest_ = 1;
   bool is_nan_ = false;
-  bool is_finite_ = true;
+  bool may_nan_ = false;
+  bool may_be_zero_ = false;
+  bool has_infinity_ = false;
+  bool is_bounded_ = true;  // Each factor that is not just an infinity.
 };
 
 }  // namespace hlocheck

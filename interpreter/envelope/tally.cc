@@ -5,6 +5,7 @@
 #include <complex>
 
 #include "absl/strings/str_format.h"
+#include "interpreter/envelope/thresholds.h"
 
 namespace hlocheck {
 namespace {
@@ -34,12 +35,32 @@ double MedianMagnitude(const Literal& x) {
   return *middle;
 }
 
+bool IsNear(const Literal& expected, const Literal& observed, int64_t i) {
+  if (!IsFloat(ComponentType(expected.type()))) return false;
+  const double size = std::abs(expected.GetComplex(i));
+  const double share = std::min(
+      kNearRoundings * FormatOf(expected.type()).UnitRoundoff(), kWideShare);
+  return std::isfinite(size) &&
+         std::abs(expected.GetComplex(i) - observed.GetComplex(i)) <=
+             share * size;
+}
+
 Tally& Tally::operator+=(const Tally& other) {
   judged += other.judged;
   unchecked += other.unchecked;
   undecided += other.undecided;
-  worst_undecided = std::max(worst_undecided, other.worst_undecided);
+  scrambled += other.scrambled;
+  worst_unchecked = std::max(worst_unchecked, other.worst_unchecked);
+  worst_scrambled = std::max(worst_scrambled, other.worst_scrambled);
   return *this;
+}
+
+Tally Tally::OfOneArray(int64_t size) const {
+  const Tally array{.judged = size};
+  Tally tally = *this;
+  tally.worst_unchecked = array.ShareOf(unchecked);
+  tally.worst_scrambled = array.ShareOf(scrambled);
+  return tally;
 }
 
 Deviation DescribeDeviation(const Enclosure& legal, const Literal& observed,
@@ -73,15 +94,18 @@ Deviation DescribeDeviation(const Enclosure& legal, const Literal& observed,
 
 std::optional<Deviation> Tally::Add(const Enclosure& legal,
                                     const Literal& observed,
-                                    const Policy& policy, bool is_output) {
+                                    const Policy& policy, bool is_output,
+                                    std::vector<bool>* marks) {
   const ElementType type = legal.type();
   const Literal center = legal.center();
   if (is_output) judged += observed.element_count();
+  const size_t first_mark = marks == nullptr ? 0 : marks->size();
+  if (marks != nullptr) marks->resize(first_mark + observed.element_count());
   if (legal.pinned() && center == observed) return std::nullopt;
 
   std::optional<Deviation> deviation;
   std::optional<double> median;
-  const int64_t undecided_before = undecided;
+  Tally wide;
   for (int64_t i = 0; i < observed.element_count(); ++i) {
     const Bounded element = legal.at(i);
     const Range& range = element.range;
@@ -102,16 +126,20 @@ std::optional<Deviation> Tally::Add(const Enclosure& legal,
     const double radius =
         IsComplex(type) ? range.hi : range.hi / 2 - range.lo / 2;
     const double scale = std::fmax(std::abs(center.GetComplex(i)), *median);
-    if (range.may_nan || std::isinf(radius) || radius > kWideShare * scale) {
-      ++unchecked;
-      if (!legal.is_sharp()) ++undecided;
-    }
+    if (!range.may_nan && !std::isinf(radius) && radius <= kWideShare * scale)
+      continue;
+    ++wide.unchecked;
+    // Whether one op overflows on the way is up to its order and its formula.
+    const bool overflowed = range.basis == Basis::kOneOp &&
+                            !std::isfinite(std::abs(observed.GetComplex(i)));
+    if (range.is_open() || overflowed || IsNear(center, observed, i)) continue;
+    ++wide.undecided;
+    wide.scrambled += range.basis == Basis::kGrown ? 1 : 0;
+    if (marks != nullptr) (*marks)[first_mark + i] = true;
   }
-  if (undecided > undecided_before && (is_output || legal.is_unbounded())) {
-    worst_undecided = std::max(
-        worst_undecided, static_cast<double>(undecided - undecided_before) /
-                             static_cast<double>(observed.element_count()));
-  }
+  *this += is_output || legal.is_unbounded()
+               ? wide.OfOneArray(observed.element_count())
+               : wide;
   return deviation;
 }
 

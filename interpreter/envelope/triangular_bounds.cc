@@ -1,8 +1,9 @@
-// Bounds for triangular-solve and cholesky, from their perturbation theory: the
-// result is exact for a matrix that is a few roundings off in each element.
+// Bounds for triangular-solve, cholesky and LU, from their perturbation theory:
+// the result is exact for a matrix that is a few roundings off in each element.
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <optional>
 #include <vector>
 
@@ -16,6 +17,8 @@ namespace {
 
 // The bounds are of first order. They are doubled, and given up past this.
 constexpr double kMostFeedback = 0.25;
+// In place of a radius, for an element that may hold anything.
+constexpr double kOpenRadius = -1;
 
 Matrix Flipped(const Matrix& a) {
   Matrix flipped(a.columns, a.rows);
@@ -84,10 +87,10 @@ class TriangularBounds {
   TriangularBounds(const OpToBound& in, const Literal& triangles, bool lower,
                    bool unit_diagonal)
       : in_(in),
-        format_(FormatOf(in.center.type())),
+        format_(FormatOf(triangles.type())),
         order_(triangles.dims().back()),
         inverses_(Inverses(triangles, lower, unit_diagonal)),
-        roundings_((IsComplex(in.center.type()) ? 4 : 1) * 2 * (order_ + 2) *
+        roundings_((IsComplex(triangles.type()) ? 4 : 1) * 2 * (order_ + 2) *
                        format_.UnitRoundoff() +
                    in.policy.highest_product_error),
         underflow_(static_cast<double>(order_ + 2) *
@@ -143,6 +146,37 @@ class TriangularBounds {
         !lower, Plus(factor * Triangle(relative, /*lower=*/true), underflow_));
   }
 
+  // This has the upper factors, and `lower` the lower ones. Row i of their
+  // product is row rows[i] of the operand.
+  std::optional<Matrix> OfLu(int64_t batch, const Enclosure& factors,
+                             const TriangularBounds& lower,
+                             const Dims& rows) const {
+    const Matrix both = Sizes(factors, batch, in_.policy).size;
+    const Matrix l = Triangle(both, /*lower=*/true, 1);
+    const Matrix u = Triangle(both, /*lower=*/false);
+    const Matrix given = Sizes(in_.operands[0], batch, in_.policy).radius;
+    const Matrix product = l * u;
+    Matrix off =
+        Plus(Plus(Matrix(order_, order_), roundings_, product), underflow_);
+    for (int64_t i = 0; i < order_; ++i) {
+      for (int64_t j = 0; j < order_; ++j) off.at(i, j) += given.at(rows[i], j);
+    }
+    const Matrix inverse = Inverse(batch);
+    const Matrix relative = lower.Inverse(batch) * off * inverse;
+    if (!IsBelow(relative, kMostFeedback) || !IsInRange(product) ||
+        !IsInRange(inverse)) {
+      return std::nullopt;
+    }
+    const Matrix of_l = l * Triangle(relative, /*lower=*/true, 0);
+    // Another row may win a pivot if its quotient can reach 1. LAPACK compares
+    // complex numbers by the sum of their parts' sizes.
+    const double most = IsComplex(factors.type()) ? 1 / std::numbers::sqrt2 : 1;
+    const Matrix quotients = Plus(Triangle(both, /*lower=*/true, 0), 2, of_l);
+    if (std::ranges::max(quotients.values) >= most) return std::nullopt;
+    return Plus(Plus(of_l, 1, Triangle(relative, /*lower=*/false) * u),
+                underflow_);
+  }
+
  private:
   static Enclosure Inverses(const Literal& triangles, bool lower,
                             bool unit_diagonal) {
@@ -161,7 +195,7 @@ class TriangularBounds {
 
   // A complex quotient squares its divisor.
   bool IsInRange(const Matrix& a) const {
-    return IsBelow(a, IsComplex(in_.center.type())
+    return IsBelow(a, IsComplex(in_.operands[0].type())
                           ? std::sqrt(format_.MaxFinite()) / 4
                           : format_.MaxFinite() / 8);
   }
@@ -185,8 +219,11 @@ Enclosure WithRadii(const Literal& center, Radii radii_of) {
     const std::optional<Matrix> radii = radii_of(batch);
     if (!radii) return Enclosure::Unbounded(center);
     for (int64_t i = 0; i < size; ++i) {
-      ranges.push_back(Within(type, centers.at(batch * size + i).center,
-                              2 * radii->values[i]));
+      const double radius = radii->values[i];
+      ranges.push_back(
+          radius == kOpenRadius
+              ? Range::Everything(type, Basis::kAllowed)
+              : Within(type, centers.at(batch * size + i).center, 2 * radius));
     }
   }
   return {center, std::move(ranges)};
@@ -203,16 +240,34 @@ Enclosure BoundTriangularSolve(const OpToBound& in,
       in.center, [&](int64_t batch) { return bounds.OfSolution(batch, how); });
 }
 
-Enclosure BoundCholesky(const OpToBound& in, bool lower) {
-  if (in.center.element_count() == 0) return Enclosure(in.center);
-  const TriangularBounds bounds(in, in.center, lower, /*unit_diagonal=*/false);
-  const Enclosure factors(in.center);
-  return WithRadii(in.center, [&](int64_t batch) {
-    std::optional<Matrix> radii = bounds.OfFactor(batch, factors, lower);
+Enclosure BoundLu(const OpToBound& in, const Literal& factors,
+                  const Literal& swaps, int64_t first_row) {
+  if (factors.element_count() == 0) return Enclosure(factors);
+  const int64_t order = factors.dims().back();
+  if (order != factors.dims().rbegin()[1]) return Enclosure::Unbounded(factors);
+  const TriangularBounds lower(in, factors, /*lower=*/true,
+                               /*unit_diagonal=*/true);
+  const TriangularBounds upper(in, factors, /*lower=*/false,
+                               /*unit_diagonal=*/false);
+  return WithRadii(factors, [&](int64_t batch) {
+    Dims rows = DimsExcept(order);
+    for (int64_t j = 0; j < order; ++j)
+      std::swap(rows[j], rows[swaps.GetInteger(batch * order + j) - first_row]);
+    return upper.OfLu(batch, Enclosure(factors), lower, rows);
+  });
+}
+
+Enclosure BoundCholesky(const OpToBound& in, const Literal& factors,
+                        bool lower) {
+  if (factors.element_count() == 0) return Enclosure(factors);
+  const TriangularBounds bounds(in, factors, lower, /*unit_diagonal=*/false);
+  return WithRadii(factors, [&](int64_t batch) {
+    std::optional<Matrix> radii =
+        bounds.OfFactor(batch, Enclosure(factors), lower);
     // What the other triangle holds is left to the implementation.
     for (int64_t i = 0; radii && i < radii->rows; ++i) {
       for (int64_t j = 0; j < i; ++j)
-        (lower ? radii->at(j, i) : radii->at(i, j)) = kInfinity;
+        (lower ? radii->at(j, i) : radii->at(i, j)) = kOpenRadius;
     }
     return radii;
   });

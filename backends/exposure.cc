@@ -1,4 +1,4 @@
-#include "backends/xla/exposure.h"
+#include "backends/exposure.h"
 
 #include <algorithm>
 #include <utility>
@@ -15,10 +15,30 @@ Shape RowMajor(Shape array) {
   return array;
 }
 
+// A constant is known, and the tuples of other ops show in their elements.
+bool CanShow(const Instruction& op) {
+  if (op.opcode == Opcode::kConstant || op.shape.is_dynamic() ||
+      !(op.shape.is_array() || op.opcode == Opcode::kCustomCall)) {
+    return false;
+  }
+  const std::vector<Shape> arrays = op.shape.Leaves();
+  return !arrays.empty() && std::ranges::all_of(arrays, [](const Shape& array) {
+    return !array.is_buffer() &&
+           (array.type() == ElementType::kPred || BitWidth(array.type()) >= 8);
+  });
+}
+
 class Wrapper {
  public:
+  Wrapper(const Computation& inner, bool copies) : copies_(copies) {
+    // It may be an exposure itself.
+    for (const Instruction& op : inner.instructions()) {
+      while (op.name.starts_with(prefix_)) prefix_ += "x.";
+    }
+  }
+
   InstructionId Append(Instruction op) {
-    if (op.name.empty()) op.name = absl::StrCat("exposed.", body_.size());
+    if (op.name.empty()) op.name = absl::StrCat(prefix_, body_.size());
     body_.push_back(std::move(op));
     return std::ssize(body_) - 1;
   }
@@ -29,8 +49,7 @@ class Wrapper {
     if (shape.is_array()) {
       const InstructionId given =
           Append({.shape = RowMajor(shape), .parameter_number = parameters_++});
-      return Append(
-          {.opcode = Opcode::kCopy, .shape = shape, .operands = {given}});
+      return Copy(given, shape);
     }
     Instruction tuple{.opcode = Opcode::kTuple, .shape = shape};
     for (const Shape& element : shape.elements())
@@ -41,9 +60,7 @@ class Wrapper {
   void GiveOut(InstructionId id, std::vector<InstructionId>& outputs) {
     const Shape shape = body_[id].shape;
     if (shape.is_array()) {
-      outputs.push_back(Append({.opcode = Opcode::kCopy,
-                                .shape = RowMajor(shape),
-                                .operands = {id}}));
+      outputs.push_back(Copy(id, RowMajor(shape)));
     }
     for (int64_t i = 0; i < std::ssize(shape.elements()); ++i) {
       Instruction element{.opcode = Opcode::kGetTupleElement,
@@ -67,6 +84,14 @@ class Wrapper {
   }
 
  private:
+  InstructionId Copy(InstructionId id, const Shape& shape) {
+    if (!copies_ && body_[id].shape.MinorToMajor() == shape.MinorToMajor())
+      return id;
+    return Append({.opcode = Opcode::kCopy, .shape = shape, .operands = {id}});
+  }
+
+  bool copies_;
+  std::string prefix_ = "exposed.";
   std::vector<Instruction> body_;
   int64_t parameters_ = 0;
 };
@@ -88,14 +113,14 @@ bool IsOptimized(const Module& module) {
 }
 
 Exposure Expose(const Module& module, const Computation& computation,
-                bool shows_all) {
+                Showing showing) {
   Exposure exposure{module, {}};
   std::erase_if(exposure.module.annotations, [](const auto& annotation) {
     return annotation.first != "is_scheduled" &&
            annotation.first != "replica_count" &&
            annotation.first != "num_partitions";
   });
-  Wrapper wrapper;
+  Wrapper wrapper(computation, /*copies=*/showing <= Showing::kAll);
   std::vector<InstructionId> new_id(computation.size());
   for (InstructionId id : computation.parameters())
     new_id[id] = wrapper.TakeIn(computation.at(id).shape);
@@ -106,12 +131,14 @@ Exposure Expose(const Module& module, const Computation& computation,
     for (InstructionId& operand : op.operands) operand = new_id[operand];
     for (InstructionId& earlier : op.control_predecessors)
       earlier = new_id[earlier];
-    const bool shows = shows_all && op.shape.is_array() &&
-                       op.opcode != Opcode::kConstant &&
-                       (op.shape.type() == ElementType::kPred ||
-                        BitWidth(op.shape.type()) >= 8);
+    const bool shows = showing != Showing::kResult && CanShow(op);
     new_id[id] = wrapper.Append(std::move(op));
     if (!shows) continue;
+    if (showing == Showing::kAllBehindBarriers) {
+      new_id[id] = wrapper.Append({.opcode = Opcode::kOptBarrier,
+                                   .shape = computation.at(id).shape,
+                                   .operands = {new_id[id]}});
+    }
     exposure.shown.push_back(id);
     wrapper.GiveOut(new_id[id], shown);
   }

@@ -1,0 +1,42 @@
+// Makes a module of any computation, for a backend that can only give results:
+// arrays in, and a flat tuple of arrays out, all row-major and in buffers of
+// their own.
+
+#ifndef BACKENDS_EXPOSURE_H_
+#define BACKENDS_EXPOSURE_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "hlo/module.h"
+
+namespace hlocheck {
+
+// Whether a compiler's passes have run on it already.
+bool IsOptimized(const Module& module);
+
+enum class Showing : uint8_t {
+  kResult,
+  // Each value too. It is copied out as soon as it is computed, before anything
+  // can update it in place, and the kernels stay as they are.
+  kAll,
+  // For a backend that optimizes, which needs no copies. A barrier keeps it
+  // from computing a value's users from anything but the value.
+  kAllBehindBarriers,
+  // For one that knows no barrier. Only tuples are added.
+  kAllBare,
+};
+
+struct Exposure {
+  Module module;
+  // The instructions whose arrays follow those of the result.
+  std::vector<InstructionId> shown;
+};
+
+// Makes `computation`, from `module`, the entry.
+Exposure Expose(const Module& module, const Computation& computation,
+                Showing showing);
+
+}  // namespace hlocheck
+
+#endif  // BACKENDS_EXPOSURE_H_

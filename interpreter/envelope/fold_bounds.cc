@@ -1,0 +1,266 @@
+#include "interpreter/envelope/fold_bounds.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "interpreter/envelope/element_bounds.h"
+#include "interpreter/envelope/slack.h"
+#include "interpreter/envelope/sum_bounds.h"
+#include "interpreter/reduction.h"
+
+namespace hlocheck {
+namespace {
+
+using enum Opcode;
+using State = FoldBounds::State;
+
+bool Rounds(const ScalarProgram::Step& step) {
+  constexpr Opcode kExact[] = {kAbs,     kClamp,    kCompare,
+                               kConvert, kIsFinite, kMaximum,
+                               kMinimum, kNegate,   kSelect};
+  return IsFloat(ComponentType(step.kernel.type)) &&
+         std::ranges::count(kExact, step.kernel.opcode) == 0;
+}
+
+}  // namespace
+
+std::vector<bool> FindRoundedResults(const ScalarProgram* flat, int count) {
+  std::vector<bool> results(count, flat == nullptr);
+  if (flat == nullptr) return results;
+  std::vector<bool> registers(flat->types.size());
+  // What one call has rounded, the next takes as an argument.
+  for (int call = 0; call < count; ++call) {
+    for (const ScalarProgram::Step& step : flat->steps) {
+      registers[step.result] =
+          Rounds(step) ||
+          std::ranges::any_of(std::span(step.operands).first(step.kernel.arity),
+                              [&](int i) -> bool { return registers[i]; });
+    }
+    for (int k = 0; k < count; ++k) {
+      if (registers[flat->results[k]])
+        results[k] = registers[k] = registers[count + k] = true;
+    }
+  }
+  return results;
+}
+
+FoldBounds::FoldBounds(const OpToBound& in)
+    : policy_(in.policy),
+      combiner_(in, *in.op.called.back()),
+      is_scatter_(in.op.opcode == kScatter),
+      is_tree_(in.op.opcode == kReduce || in.op.opcode == kReduceWindow) {
+  const auto [n, first_input, first_initial] = ReductionOperands(in.op);
+  const ScalarProgram* flat = combiner_.flat();
+  rounds_ = FindRoundedResults(flat, n);
+  for (int k = 0; k < n; ++k) {
+    initials_.push_back(
+        BoundConverted(type(k), policy_, in.operands[first_initial + k]));
+    inputs_.push_back(
+        BoundConverted(type(n + k), policy_, in.operands[first_input + k]));
+    ops_.push_back(flat == nullptr ? std::nullopt : flat->CombiningOp(k));
+  }
+}
+
+Bounded FoldBounds::Initial(int k, int64_t result) const {
+  return initials_[k].Read(is_scatter_ ? result : 0, policy_);
+}
+
+void FoldBounds::Bound(const Group& group, State& results) {
+  std::optional<State> general;
+  for (size_t k = 0; k < results.size(); ++k) {
+    Bounded& result = results[k];
+    if (IsFloat(ComponentType(type(k))) &&
+        (ops_[k] == kAdd || ops_[k] == kMultiply)) {
+      result.range = InAnyOrder(k, group, result.center);
+      continue;
+    }
+    if (!general) general = WithAnyCombiner(group);
+    result.range = PinnedRange(type(k), result.center);
+    result.range = Either(type(k), result, (*general)[k]);
+    if ((*general)[k].range.basis == Basis::kChoice)
+      result.range.basis = Basis::kChoice;
+  }
+}
+
+Range FoldBounds::InAnyOrder(int k, const Group& group,
+                             const Lane* center) const {
+  const Bounded initial = Initial(k, group.result);
+  const double identity = ops_[k] == kAdd ? 0 : 1;
+  const bool is_identity =
+      initial.center[0].real() == identity && initial.center[1].real() == 0;
+  if (is_tree_ && policy_.reorders_combiners &&
+      !(is_identity && initial.range.is_point())) {
+    return Range::Everything(type(k),
+                             is_identity ? Basis::kGrown : Basis::kChoice);
+  }
+  auto for_each_term = [&](auto visit) {
+    visit(initial);
+    for (int64_t i = 0; i < group.count; ++i)
+      visit(inputs_[k].Read(group.member(i), policy_));
+  };
+  if (IsComplex(type(k))) {
+    State terms;
+    for_each_term([&](const Bounded& z) { terms.push_back(z); });
+    return OfComplexTerms(k, terms, center);
+  }
+  RoundedRange out(type(k), policy_);
+  if (ops_[k] == kAdd) {
+    SumBounds sum(type(k), policy_);
+    for_each_term([&](const Bounded& x) { sum.Add(x.range); });
+    sum.AddTo(out);
+  } else {
+    ProductBounds product(type(k));
+    for_each_term([&](const Bounded& x) { product.Multiply(x.range); });
+    product.AddTo(out);
+  }
+  return Settle(type(k), center, out.range());
+}
+
+Range FoldBounds::OfComplexTerms(int k, const State& terms,
+                                 const Lane* center) const {
+  const FloatFormat& format = FormatOf(type(k));
+  const bool adds = ops_[k] == kAdd;
+  long double size = adds ? 0 : 1;
+  long double spread = 0;
+  // What any partial result stays under.
+  long double reach = size;
+  for (const Bounded& z : terms) {
+    const double magnitude = MagnitudeOf(type(k), z);
+    const double radius = RadiusOf(type(k), z);
+    spread =
+        adds ? spread + radius : spread * (magnitude + radius) + size * radius;
+    size = adds ? size + magnitude : size * magnitude;
+    reach = adds ? size + spread : reach * std::fmax(magnitude + radius, 1);
+  }
+  if (!(reach + spread < format.MaxFinite() / 4))
+    return Range::Everything(type(k));
+  const auto steps = static_cast<double>(terms.size() + 1);
+  // A product is off by sqrt(5) roundings, in the center as well.
+  const double relative =
+      std::expm1(steps * (adds ? 1 : 5) * format.UnitRoundoff());
+  const double underflow =
+      2 * (policy_.flushes_subnormals ? format.MinNormal()
+                                      : (adds ? 0 : 2 * format.MinPositive()));
+  return Within(type(k), center,
+                static_cast<double>(spread + relative * (size + spread) +
+                                    steps * underflow * (adds ? 1 : reach)));
+}
+
+// A combiner for which order does not matter has the result that it has in
+// order, up to rounding. Whether order matters is tried, not proved.
+State FoldBounds::WithAnyCombiner(const Group& group) {
+  const int n = inputs_.size();
+  State initial;
+  for (int k = 0; k < n; ++k) initial.push_back(Initial(k, group.result));
+  State result = FoldFrom(initial, group, 0, group.count);
+  if (!policy_.reorders_combiners || (!is_tree_ && group.count == 1))
+    return result;
+  std::vector<State> orders = {
+      result, FoldFrom(initial, group, group.count - 1, -1, -1)};
+  if (is_tree_) {
+    const int64_t half = group.count / 2;
+    orders.push_back(Combine(FoldFrom(initial, group, 0, half),
+                             FoldFrom(initial, group, half, group.count)));
+  }
+  const State likely = std::ranges::count(rounds_, true) > 0
+                           ? WithSlack(initial, group)
+                           : result;
+  auto agrees_in = [&](int k) {
+    Bounded usual = likely[k];
+    if (!rounds_[k]) usual.range = PinnedRange(type(k), usual.center);
+    return std::ranges::all_of(orders, [&](const State& order) {
+      return Admits(type(k), policy_, usual, order[k].center);
+    });
+  };
+  // Results that are chosen together, as the indices of a maximum are, may all
+  // differ in a third order if one of them does in these.
+  std::vector<bool> agrees(n);
+  bool all_agree = true;
+  for (int k = 0; k < n; ++k) {
+    agrees[k] = agrees_in(k);
+    all_agree &= ops_[k] || agrees[k];
+  }
+  // The initial value need not be used at all.
+  if (is_tree_)
+    orders.push_back(FoldFrom(Member(group, 0), group, 1, group.count));
+  orders.push_back(likely);
+  for (int k = 0; k < n; ++k) {
+    auto admit = [&](const State& other) {
+      result[k].range = Either(type(k), result[k], other[k]);
+    };
+    std::ranges::for_each(orders, admit);
+    if (combiner_.flat() != nullptr && combiner_.flat()->results[k] == n + k) {
+      // Whichever member comes last.
+      bool are_known = true;
+      for (int64_t i = 0; i < group.count; ++i) {
+        admit(Member(group, i));
+        are_known &= inputs_[k].at(group.member(i)).range.pinned;
+      }
+      if (are_known) result[k].range.basis = Basis::kChoice;
+    } else if (!(ops_[k] ? agrees[k] : all_agree)) {
+      result[k].range = Range::Everything(type(k), Basis::kChoice);
+    }
+  }
+  return result;
+}
+
+// No order takes a member through more steps than there are members. So one
+// order stands for all, if it is that many roundings off. Pairs keep the
+// intervals from growing; the updates of a scatter need not fit in pairs.
+State FoldBounds::WithSlack(const State& initial, const Group& group) {
+  constexpr double kRoundingsPerStep = 4;
+  const double roundings = kRoundingsPerStep * static_cast<double>(group.count);
+  if (is_tree_)
+    return Combine(initial, FoldInPairs(group, 0, group.count, roundings));
+  State state = Loosen(initial, roundings);
+  for (int64_t i = 0; i < group.count; ++i) {
+    state = Loosen(Combine(state, Loosen(Member(group, i), roundings)),
+                   kRoundingsPerStep);
+  }
+  return state;
+}
+
+State FoldBounds::FoldInPairs(const Group& group, int64_t first, int64_t end,
+                              double roundings) {
+  const int64_t middle = (first + end) / 2;
+  return Loosen(middle == first
+                    ? Member(group, first)
+                    : Combine(FoldInPairs(group, first, middle, roundings),
+                              FoldInPairs(group, middle, end, roundings)),
+                roundings);
+}
+
+State FoldBounds::Loosen(State state, double roundings) const {
+  for (size_t k = 0; k < state.size(); ++k) {
+    if (rounds_[k]) state[k].range = Loosened(type(k), state[k], roundings);
+  }
+  return state;
+}
+
+State FoldBounds::Combine(const State& a, const State& b) {
+  const int n = a.size();
+  for (int k = 0; k < n; ++k) {
+    combiner_.argument(k) = a[k];
+    combiner_.argument(n + k) = b[k];
+  }
+  combiner_.Run();
+  State combined(n);
+  for (int k = 0; k < n; ++k) combined[k] = combiner_.result(k);
+  return combined;
+}
+
+State FoldBounds::Member(const Group& group, int64_t i) const {
+  State member;
+  for (const Enclosure& input : inputs_)
+    member.push_back(input.Read(group.member(i), policy_));
+  return member;
+}
+
+State FoldBounds::FoldFrom(State state, const Group& group, int64_t first,
+                           int64_t end, int64_t step) {
+  for (int64_t i = first; i != end; i += step)
+    state = Combine(state, Member(group, i));
+  return state;
+}
+
+}  // namespace hlocheck

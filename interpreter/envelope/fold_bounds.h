@@ -1,0 +1,59 @@
+// Bounds for one group of elements that a combiner folds.
+
+#ifndef INTERPRETER_ENVELOPE_FOLD_BOUNDS_H_
+#define INTERPRETER_ENVELOPE_FOLD_BOUNDS_H_
+
+#include <optional>
+#include <vector>
+
+#include "interpreter/envelope/bounded_program.h"
+#include "interpreter/envelope/op_bounds.h"
+#include "interpreter/groups.h"
+
+namespace hlocheck {
+
+// For each result of a combiner, whether a rounding has a part in it. `flat` is
+// null for a combiner that is no ScalarProgram.
+std::vector<bool> FindRoundedResults(const ScalarProgram* flat, int count);
+
+class FoldBounds {
+ public:
+  using State = std::vector<Bounded>;  // An element for each input.
+
+  explicit FoldBounds(const OpToBound& in);
+
+  Bounded Initial(int k, int64_t result) const;
+  // Puts ranges around the centers in `results`.
+  void Bound(const Group& group, State& results);
+  bool failed() const { return combiner_.failed(); }
+
+ private:
+  ElementType type(int k) const { return combiner_.parameter_type(k); }
+
+  Range InAnyOrder(int k, const Group& group, const Lane* center) const;
+  Range OfComplexTerms(int k, const State& terms, const Lane* center) const;
+
+  State WithAnyCombiner(const Group& group);
+  State WithSlack(const State& initial, const Group& group);
+  State Combine(const State& a, const State& b);
+  State Member(const Group& group, int64_t i) const;
+  // Members first, first + step, ... up to `end`.
+  State FoldFrom(State state, const Group& group, int64_t first, int64_t end,
+                 int64_t step = 1);
+  State FoldInPairs(const Group& group, int64_t first, int64_t end,
+                    double roundings);
+  State Loosen(State state, double roundings) const;
+
+  const Policy& policy_;
+  BoundedProgram combiner_;
+  bool is_scatter_;
+  bool is_tree_;
+  std::vector<Enclosure> initials_;
+  std::vector<Enclosure> inputs_;
+  std::vector<std::optional<Opcode>> ops_;
+  std::vector<bool> rounds_;
+};
+
+}  // namespace hlocheck
+
+#endif  // INTERPRETER_ENVELOPE_FOLD_BOUNDS_H_
