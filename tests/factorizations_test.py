@@ -19,6 +19,9 @@ FACTORIZATIONS = {
     "eigh": jnp.linalg.eigh,
     "eig": jnp.linalg.eig,
     "left_eig": lambda a: lax.linalg.eig(a, compute_right_eigenvectors=False),
+    "eigvals": jnp.linalg.eigvals,
+    "cholesky": lambda a: jnp.linalg.cholesky(a @ a.conj().T),
+    "solve_triangular": lambda a: jsl.solve_triangular(a, a, trans="C"),
     "schur": lambda a: lax.linalg.schur(a),
     "qr": lambda a: jnp.linalg.qr(a[:, :4]),
     "pivoted_qr": lambda a: jsl.qr(a, pivoting=True),
@@ -96,6 +99,8 @@ def test_a_result_shows_its_factors(check, dtype):
 
     w, v = map(np.array, jnp.linalg.eig(a))
     check(0, jnp.linalg.eig, a, actual=(w[::-1], -v[:, ::-1]))
+    check(0, jnp.linalg.eigvals, a, actual=w[::-1])
+    check(1, jnp.linalg.eigvals, a, actual=w * 1.01)
     twice = [0, 0, 2, 3, 4, 5, 6]
     check(1, jnp.linalg.eig, a, actual=(w[twice], v[:, twice]))
 
@@ -120,6 +125,7 @@ def test_signs_are_fitted_where_they_cannot_be_read(check, dtype):
         lambda a: jnp.linalg.svd(a, compute_uv=False),
         lambda a: jnp.linalg.cholesky(a @ a.T + jnp.eye(7)),
         lambda a: jsl.solve_triangular(a + 5 * jnp.eye(7), a),
+        lambda a: lax.linalg.tridiagonal_solve(a[0], a[1] + 9, a[2], a),
         lambda a: jnp.linalg.solve(a + 5 * jnp.eye(7), a),
     ],
 )

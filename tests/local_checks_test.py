@@ -79,3 +79,13 @@ def test_an_outfeed_may_be_rounded(hlocheck, module):
 
 def test_a_backend_that_cannot_show_its_outfeed_has_not_passed(hlocheck, module):
     assert check(hlocheck, module(FEEDS_OUT), *worker(), status=4)["verdict"] == "unsupported"
+
+
+def test_the_partitioned_module_of_xla_is_checked_throughout(hlocheck, tmp_path, monkeypatch):
+    monkeypatch.setenv("HLOCHECK_PYTHON", sys.executable)
+    entry = deep().replace("parameter(1)", "parameter(1), sharding={devices=[2,1]<=[2]}")
+    entry = entry.replace("parameter(0)", "parameter(0), sharding={replicated}")
+    text = f"HloModule m, num_partitions=2\nENTRY e {{ {entry}, sharding={{replicated}} }}"
+    (tmp_path / "m.hlo").write_text(text)
+    stages = check(hlocheck, "m.hlo", "--backend", "xla")["stages"]
+    assert (stages[-1]["codegen"]["verdict"], stages[-1]["codegen"]["unchecked"]) == ("rounding", 0)

@@ -22,16 +22,12 @@ PROGRAMS = importlib.import_module("programs").PROGRAMS
 
 # The steps that a program does not get through, and why. Nothing excuses a failing verdict.
 PYTHON = {"open": "only Python knows the callback's result"}
-SIGNS = dict.fromkeys(["check", "evaluate"], "the signs of the vectors are open")
-WIDE = {"unchecked": "it passes, but the bounds are wide for over 5% of the elements"}
+SIGNS = {"evaluate": "the signs of the vectors are open"}
 KNOWN = {
     "pure_callback": PYTHON,
     "host_lookup": PYTHON,
     "svd": SIGNS,
     "eig_vectors": SIGNS,
-    "cumulative": WIDE,
-    "matrix_exponential": WIDE,
-    "complex_transfer_function": WIDE,
     "dot_algorithm_bf16": {"evaluate": "XLA:CPU ignores a dot's algorithm"},
 }
 

@@ -21,9 +21,11 @@
 #include "fuzz/generate/generator.h"
 #include "hlo/io/printer.h"
 #include "hlo/status_macros.h"
+#include "interpreter/dynamic_shapes.h"
 #include "interpreter/envelope/noise.h"
 #include "interpreter/evaluator.h"
 #include "interpreter/other_choices.h"
+#include "interpreter/reduction.h"
 
 namespace hlocheck {
 namespace {
@@ -73,6 +75,9 @@ bool IsUndefined(const Instruction& op, std::span<const Literal> in,
       return !IsFinite(x, i % x.element_count());
     });
   }
+  // The reference gives -0 for NaN in a format that has none.
+  if (IsFloat(out.type()) && !FormatOf(out.type()).has_nan() && at(out) == 0)
+    return std::signbit(at(out));
   if (IsFloat(from)) return false;
   if (op.opcode == kPower) return at(in[1]) < 0 || at(in[1]) >= 64;
   return (op.opcode == kDivide || op.opcode == kRemainder) &&
@@ -81,13 +86,36 @@ bool IsUndefined(const Instruction& op, std::span<const Literal> in,
            at(in[0]) == static_cast<double>(MinInteger(from))));
 }
 
-// With noise where a result is undefined, and any sign for a computed zero.
+Literal FoldShuffled(Evaluator& evaluator, Random& random,
+                     const Instruction& op, std::span<Literal> operands) {
+  const Grouping groups = GroupsOf(op, operands, nullptr);
+  const Grouping shuffled = [&](absl::FunctionRef<void(const Group&)> visit) {
+    groups([&](const Group& group) {
+      Dims members;
+      for (int64_t i = 0; i < group.count; ++i)
+        members.push_back(group.member(i));
+      std::ranges::shuffle(members, random);
+      visit({group.result, group.count, 0, members.data()});
+    });
+  };
+  const std::vector<Literal> arrays =
+      Fold(op, operands, shuffled, evaluator.Prepared(*op.called[0]),
+           /*stepwise=*/true);
+  return op.shape.is_tuple() ? Literal::Tuple(arrays) : arrays[0];
+}
+
+// With folds in any order, anything where a result is undefined, and any sign
+// for a computed zero.
 absl::StatusOr<Literal> ApplyAtWill(Evaluator& evaluator, Random& random,
                                     const Computation& computation,
                                     const Instruction& op,
                                     std::span<Literal> operands) {
   const std::vector<Literal> in(operands.begin(), operands.end());
-  ASSIGN_OR_RETURN(Literal out, evaluator.Apply(computation, op, operands));
+  const bool folds = (op.opcode == kReduce || op.opcode == kScatter) &&
+                     !NeedsNarrowing(computation, op, operands);
+  ASSIGN_OR_RETURN(Literal out,
+                   folds ? FoldShuffled(evaluator, random, op, operands)
+                         : evaluator.Apply(computation, op, operands));
   // A comparator that meets NaN may be no order.
   const bool is_unordered =
       op.opcode == kSort && std::ranges::any_of(in, HasNan);

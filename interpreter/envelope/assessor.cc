@@ -135,7 +135,11 @@ void Assessor::SettleFactors(const OpToBound& in, const Instruction& given,
   const Equations equations = CheckEquations(in, seen);
   if (!equations.flaw.empty())
     return Note(&given, Deviation{.flaw = equations.flaw});
-  for (const size_t k : equations.settled) arrays[k] = Enclosure(seen[k]);
+  for (const size_t k : equations.settled) {
+    // A bound on each element may say more than one on a norm.
+    Note(&given, Tally().Add(arrays[k], seen[k], policy_, /*is_output=*/false));
+    arrays[k] = Enclosure(seen[k]);
+  }
   assessment_.met_open_choice |=
       !equations.settled.empty() && HasOpenFactors(in.op);
   std::span<const Enclosure> rest = arrays;

@@ -151,13 +151,11 @@ class ContractionBounds {
         lhs_(Factors(in.operands[0])),
         rhs_(Factors(in.operands[1])),
         centers_(in.center) {
-    for (int64_t i = 0; i < rhs_.element_count(); ++i)
-      rhs_is_finite_ &= rhs_.at(i).range.is_finite();
+    if (in.op.opcode == Opcode::kConvolution) FindInfiniteFilters(in.op);
     // What no product reaches is all padding, which may be multiplied as zero.
-    const Range unreached{.may_nan = in.op.opcode == Opcode::kConvolution &&
-                                     !rhs_is_finite_};
     for (int64_t i = 0; i < centers_.element_count(); ++i) {
-      ranges_.push_back(Settle(type_, centers_.at(i).center, unreached));
+      ranges_.push_back(Settle(type_, centers_.at(i).center,
+                               {.may_nan = HasInfiniteFilter(i)}));
     }
   }
 
@@ -209,7 +207,7 @@ class ContractionBounds {
           range = out.range();
         }
         // Padding may be multiplied as zero instead of skipped.
-        range.may_nan |= product.skips_padding && !rhs_is_finite_;
+        range.may_nan |= product.skips_padding && HasInfiniteFilter(at);
         ranges_[at] = Settle(type_, centers_.at(at).center, range);
       }
     }
@@ -218,6 +216,24 @@ class ContractionBounds {
   Enclosure Finish() && { return {centers_.center(), std::move(ranges_)}; }
 
  private:
+  void FindInfiniteFilters(const Instruction& convolution) {
+    const ConvolutionDims& labels = convolution.Get(attr::kDimLabels);
+    const Dims dims = rhs_.center().dims();
+    const int64_t stride = RowMajorStrides(dims)[labels.kernel_output_feature];
+    is_infinite_.resize(dims[labels.kernel_output_feature]);
+    for (int64_t i = 0; i < rhs_.element_count(); ++i) {
+      if (!rhs_.at(i).range.is_finite())
+        is_infinite_[i / stride % is_infinite_.size()] = true;
+    }
+    feature_stride_ =
+        RowMajorStrides(centers_.center().dims())[labels.output_feature];
+  }
+
+  bool HasInfiniteFilter(int64_t result) const {
+    return !is_infinite_.empty() &&
+           is_infinite_[result / feature_stride_ % is_infinite_.size()];
+  }
+
   Enclosure Factors(const Enclosure& x) const {
     return BoundConverted(FactorType(x.type(), type_), policy_, x);
   }
@@ -228,7 +244,9 @@ class ContractionBounds {
   Enclosure lhs_;
   Enclosure rhs_;
   Enclosure centers_;
-  bool rhs_is_finite_ = true;
+  // For each feature of a convolution's result, whether a weight is not finite.
+  std::vector<bool> is_infinite_;
+  int64_t feature_stride_ = 1;
   std::vector<Range> ranges_;
 };
 

@@ -1,8 +1,38 @@
 #include "interpreter/envelope/dense.h"
 
+#include <cfloat>
 #include <cmath>
+#include <utility>
 
 namespace hlocheck {
+namespace {
+
+// Of length 1. A pivot that vanishes is made tiny, which keeps the direction.
+Dense DirectionOfSolution(Dense a, Dense b) {
+  const int64_t n = a.rows();
+  const double tiny = std::fmax(a.Norm() * DBL_EPSILON, std::sqrt(DBL_MIN));
+  for (int64_t j = 0; j < n; ++j) {
+    int64_t pivot = j;
+    for (int64_t i = j + 1; i < n; ++i)
+      pivot = std::norm(a(i, j)) > std::norm(a(pivot, j)) ? i : pivot;
+    for (int64_t k = j; k < n; ++k) std::swap(a(j, k), a(pivot, k));
+    std::swap(b(j), b(pivot));
+    if (std::abs(a(j, j)) < tiny) a(j, j) = tiny;
+    for (int64_t i = j + 1; i < n; ++i) {
+      const Dense::Number factor = a(i, j) / a(j, j);
+      for (int64_t k = j + 1; k < n; ++k) a(i, k) -= factor * a(j, k);
+      b(i) -= factor * b(j);
+    }
+  }
+  for (int64_t i = n; i-- > 0;) {
+    for (int64_t k = i + 1; k < n; ++k) b(i) -= a(i, k) * b(k);
+    b(i) /= a(i, i);
+  }
+  const double length = b.Norm();
+  return {n, 1, [&](int64_t i, int64_t) { return b(i) / length; }};
+}
+
+}  // namespace
 
 Dense Dense::Identity(int64_t order) {
   return {order, order,
@@ -52,11 +82,6 @@ Dense Dense::Adjoint() const {
           [&](int64_t i, int64_t j) { return std::conj((*this)(j, i)); }};
 }
 
-Dense Dense::Moduli() const {
-  return {rows_, columns_,
-          [&](int64_t i, int64_t j) { return std::abs((*this)(i, j)); }};
-}
-
 Dense Dense::Reversed() const {
   return {rows_, columns_, [&](int64_t i, int64_t j) {
             return (*this)(rows_ - 1 - i, columns_ - 1 - j);
@@ -83,6 +108,16 @@ Dense Dense::Mirrored(bool lower) const {
 Dense Dense::Scaled(const Dense& factors) const {
   return {rows_, columns_,
           [&](int64_t i, int64_t j) { return (*this)(i, j) * factors(j); }};
+}
+
+// One step of inverse iteration on this times its adjoint.
+double Dense::DistanceToSingular() const {
+  const Dense start(rows_, 1, [](int64_t i, int64_t) {
+    return std::polar(1.0, static_cast<double>(i * i));
+  });
+  const Dense x =
+      DirectionOfSolution(*this, DirectionOfSolution(Adjoint(), start));
+  return (*this * x).Norm();
 }
 
 Dense operator*(const Dense& a, const Dense& b) {

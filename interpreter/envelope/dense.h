@@ -46,7 +46,6 @@ class Dense {
   double Norm() const;
   double NormOfColumn(int64_t j, int64_t first_row = 0) const;
   Dense Adjoint() const;
-  Dense Moduli() const;
   // Both dimensions backwards.
   Dense Reversed() const;
   Dense Corner(int64_t rows, int64_t columns) const;
@@ -56,6 +55,10 @@ class Dense {
   Dense Mirrored(bool lower) const;
   // Times the diagonal matrix of a vector.
   Dense Scaled(const Dense& factors) const;
+
+  // At least the smallest singular value of a square matrix, and close to it if
+  // that is far below the next.
+  double DistanceToSingular() const;
 
   friend Dense operator*(const Dense& a, const Dense& b);
   friend Dense operator-(const Dense& a, const Dense& b);

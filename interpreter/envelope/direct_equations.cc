@@ -10,6 +10,7 @@
 #include "interpreter/envelope/equation_check.h"
 #include "interpreter/envelope/routines.h"
 #include "interpreter/envelope/thresholds.h"
+#include "interpreter/linear_algebra_calls.h"
 
 namespace hlocheck {
 namespace {
@@ -48,6 +49,20 @@ void RequireSimilar(EquationCheck& check, const Dense& a, const Dense& factors,
       2 * check.tolerance(), "the condensed form is not similar to A");
 }
 
+// `product` is the matrix times `x`, and should be that operand.
+void RequireSolution(EquationCheck& check, const Dense& product, const Dense& x,
+                     int operand) {
+  const Dense b = check.Given(operand, 2);
+  const double allowed =
+      check.tolerance() * x.Norm() + check.RadiiOf(operand, 2).Norm();
+  // For a matrix that is nearly singular, a residual says nothing.
+  if (!(allowed <= kWideShare * b.Norm()) || !check.IsOrdinary(x.Norm()) ||
+      !check.IsOrdinary(b.Norm())) {
+    check.GiveUp();
+  }
+  check.RequireSmall((product - b).Norm(), allowed, "A x is not b");
+}
+
 // Empty unless each is an index below `end`, when counted from `first`.
 Dims Indices(const Dense& numbers, int64_t first, int64_t end) {
   Dims indices;
@@ -59,6 +74,39 @@ Dims Indices(const Dense& numbers, int64_t first, int64_t end) {
 }
 
 }  // namespace
+
+void CheckCholesky(EquationCheck& check) {
+  const Dense a = check.Operand(/*is_hermitian=*/true);
+  if (!check.Has({0, 1})) return;
+  // Whether a matrix at the edge is positive definite is a matter of rounding.
+  if (check.Scalar(1) != 0) check.GiveUp();
+  const Dense factor = check.Matrix(0);
+  const Dense u =
+      (ReadsLowerTriangle(check.op()) ? factor.Adjoint() : factor).Upper();
+  for (int64_t i = 0; i < u.rows(); ++i) {
+    check.Require(u(i, i).real() > 0 && u(i, i).imag() == 0,
+                  "the diagonal is not positive");
+  }
+  check.RequireSmall((u.Adjoint() * u - a).Norm(), check.tolerance(),
+                     "L L* is not A");
+}
+
+void CheckTriangularSolve(EquationCheck& check) {
+  const TriangularSystem how = SystemOfTrsm(check.op());
+  auto meant = [&](const Dense& x, double diagonal) {
+    return Dense(x.rows(), x.rows(), [&](int64_t i, int64_t j) -> Number {
+      if (how.transpose) std::swap(i, j);
+      if (i == j && how.unit_diagonal) return diagonal;
+      if (how.lower ? j > i : j < i) return 0;
+      return how.conjugate ? std::conj(x(i, j)) : x(i, j);
+    });
+  };
+  const Dense a = meant(check.Given(0, 2), 1);
+  check.SetOperand(a.rows(), a.Norm(), meant(check.RadiiOf(0, 2), 0).Norm());
+  if (!check.Has({0})) return;
+  const Dense x = check.Matrix(0);
+  RequireSolution(check, how.left_side ? a * x : x * a, x, 1);
+}
 
 void CheckLu(EquationCheck& check) {
   const Dense a = check.Operand();
@@ -180,13 +228,8 @@ void CheckTridiagonalSolve(EquationCheck& check) {
       sum += a(i, row - i + 1) * x(row, j);
     return sum;
   });
-  const double allowed =
-      check.tolerance() * x.Norm() + check.RadiiOf(3, 2).Norm();
-  // So it is for a matrix that is singular, or nearly.
-  if (!(allowed <= kWideShare * b.Norm()) ||
-      (solution > 0 && check.Has({4}) && check.Scalar(4) != 0))
-    check.GiveUp();
-  check.RequireSmall((product - b).Norm(), allowed, "A x is not b");
+  if (solution > 0 && check.Has({4}) && check.Scalar(4) != 0) check.GiveUp();
+  RequireSolution(check, product, x, 3);
 }
 
 }  // namespace hlocheck

@@ -162,6 +162,41 @@ TEST(EnvelopeTest, AValueInAWideRangeIsUnchecked) {
             1);
 }
 
+TEST(EnvelopeTest, WhatIsFedOutIsJudgedLikeAResult) {
+  const Module module = Parse(R"(x = f32[] constant(1) y = exponential(x)
+    t = token[] after-all() o = token[] outfeed(y, t), outfeed_shape=f32[]
+    r = negate(x))");
+  auto admits = [&](const std::vector<double>& values) {
+    std::vector<Literal> outfeed;
+    outfeed.reserve(values.size());
+    for (const double value : values)
+      outfeed.push_back(Literal::FromDoubles(ElementType::kF32, {}, {value}));
+    return !Assess({module}, Evaluate({module}).value(), HloPolicy(), nullptr,
+                   {}, {.outfeed = &outfeed})
+                .value()
+                .deviation;
+  };
+  EXPECT_TRUE(admits({2.7182817 + 0x1p-22}));
+  EXPECT_FALSE(admits({2.7183}));
+  EXPECT_FALSE(admits({}));
+  EXPECT_FALSE(admits({2.7182817, 2.7182817}));
+}
+
+TEST(EnvelopeTest, OnlyItsOwnInfiniteWeightMakesAFeatureNan) {
+  const char* entry = R"(x = f32[1,1,1] constant({{{1}}})
+    k = f32[1,1,2] constant({{{inf, 2}}})
+    c = f32[1,1,2] convolution(x, k), window={size=1 pad=1_-1}, dim_labels=b0f_0io->b0f
+    r = f32[1,1,1] slice(c), slice={[0:1], [0:1], [1:2]})";
+  EXPECT_TRUE(Admits("hlo", entry, 0));
+  EXPECT_FALSE(Admits("hlo", entry, NAN));
+}
+
+TEST(EnvelopeTest, AZeroInAFormatWithoutOneIsNanOrTiny) {
+  const char* entry = "x = f8e8m0fnu[] constant(2) r = subtract(x, x)";
+  EXPECT_TRUE(Admits("ieee", entry, NAN));
+  EXPECT_FALSE(Admits("ieee", entry, 2));
+}
+
 TEST(EnvelopeTest, ATraceNamesTheFirstWrongInstruction) {
   auto chain = [](std::string_view op) {
     return Parse(absl::StrCat("x = f32[] constant(3) a = sine(x) b = ", op,

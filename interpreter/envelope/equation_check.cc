@@ -30,12 +30,14 @@ Dense EquationCheck::Operand(bool is_hermitian) {
 }
 
 void EquationCheck::SetOperand(int64_t order, double norm, double uncertainty) {
-  const ElementType type = in_.operands[0].type();
-  error_ = BackwardError(type, order, in_.policy);
+  error_ = BackwardError(in_.operands[0].type(), order, in_.policy);
   norm_ = norm;
   uncertainty_ = uncertainty;
-  if (!IsOrdinaryNorm(type, norm) || !(tolerance() <= kWideShare * norm))
-    GiveUp();
+  if (!IsOrdinary(norm) || !(tolerance() <= kWideShare * norm)) GiveUp();
+}
+
+bool EquationCheck::IsOrdinary(double norm) const {
+  return IsOrdinaryNorm(in_.operands[0].type(), norm);
 }
 
 bool EquationCheck::Has(std::initializer_list<size_t> results) const {

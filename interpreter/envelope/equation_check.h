@@ -28,6 +28,7 @@ class EquationCheck {
   // The same in the units of the matrix, with how little that is known.
   double tolerance() const { return error_ * norm_ + uncertainty_; }
   double norm() const { return norm_; }
+  bool IsOrdinary(double norm) const;
 
   // Must come first. Gives the operand, or with `is_hermitian`, what its
   // triangle stands for.
@@ -69,6 +70,8 @@ class EquationCheck {
 };
 
 // Those that end after a known number of steps.
+void CheckCholesky(EquationCheck& check);
+void CheckTriangularSolve(EquationCheck& check);
 void CheckLu(EquationCheck& check);
 void CheckQr(EquationCheck& check, bool pivots);
 void CheckHessenberg(EquationCheck& check);

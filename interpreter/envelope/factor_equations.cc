@@ -6,6 +6,7 @@
 #include "hlo/calls/call_options.h"
 #include "interpreter/envelope/equation_check.h"
 #include "interpreter/envelope/routines.h"
+#include "interpreter/envelope/thresholds.h"
 
 namespace hlocheck {
 namespace {
@@ -85,28 +86,14 @@ void CheckEig(EquationCheck& check) {
   const bool has_left = options.Says("compute_left", 'V') && check.Has({left});
   const bool has_right =
       options.Says("compute_right", 'V') && check.Has({left + 1});
-  if (!check.Has({0, left - 1}) || !(has_left || has_right)) return;
+  const bool has_vectors = has_left || has_right;
+  if (!check.Has({0, left - 1}) ||
+      (!has_vectors && a.rows() > kMostEigenvaluesAlone))
+    return;
   const Dense w = Eigenvalues(check, 0);
   const int64_t n = w.rows();
   const double allowed = check.tolerance() * std::sqrt(n);
-  auto require_pairs = [&](const Dense& matrix, const Dense& values,
-                           const Dense& vectors) {
-    for (int64_t j = 0; j < n; ++j) {
-      check.RequireSmall(std::fabs(vectors.NormOfColumn(j) - 1), check.error(),
-                         "an eigenvector is not of length 1");
-    }
-    const double off = (matrix * vectors - vectors.Scaled(values)).Norm();
-    if (off > allowed && off <= allowed * Imbalance(a)) check.GiveUp();
-    check.RequireSmall(off, allowed, "A V is not V diag(w)");
-  };
-  if (has_right) require_pairs(a, w, check.Matrix(left + 1));
-  if (has_left) {
-    require_pairs(
-        a.Adjoint(),
-        Dense(n, 1, [&](int64_t i, int64_t) { return std::conj(w(i)); }),
-        check.Matrix(left));
-  }
-  // Or one pair could stand in the place of another.
+  // Without these, one eigenvalue could stand in the place of another.
   Number sum = 0;
   Number squares = 0;
   for (int64_t i = 0; i < n; ++i) {
@@ -118,6 +105,37 @@ void CheckEig(EquationCheck& check) {
                      "the sum of the eigenvalues is not the trace");
   check.RequireSmall(std::abs(squares), 3 * allowed * check.norm(),
                      "the sum of their squares is not the trace of A A");
+  if (!check.flaw().empty()) return;
+  auto require_residual = [&](double off, const char* what) {
+    if (!(off <= allowed) && off <= allowed * Imbalance(a)) check.GiveUp();
+    check.RequireSmall(off, allowed, what);
+  };
+  auto require_pairs = [&](const Dense& matrix, const Dense& values,
+                           const Dense& vectors) {
+    for (int64_t j = 0; j < n; ++j) {
+      check.RequireSmall(std::fabs(vectors.NormOfColumn(j) - 1), check.error(),
+                         "an eigenvector is not of length 1");
+    }
+    require_residual((matrix * vectors - vectors.Scaled(values)).Norm(),
+                     "A V is not V diag(w)");
+  };
+  for (int64_t k = 0; k < n && !has_vectors; ++k) {
+    const Dense shifted(n, n, [&](int64_t i, int64_t j) {
+      return a(i, j) - (i == j ? w(k) : 0);
+    });
+    const double off = shifted.DistanceToSingular();
+    // The iteration overflows on some matrices that are singular many times
+    // over.
+    if (std::isnan(off) && std::isfinite(shifted.Norm())) check.GiveUp();
+    require_residual(off, "A - w I is not singular");
+  }
+  if (has_right) require_pairs(a, w, check.Matrix(left + 1));
+  if (has_left) {
+    require_pairs(
+        a.Adjoint(),
+        Dense(n, 1, [&](int64_t i, int64_t) { return std::conj(w(i)); }),
+        check.Matrix(left));
+  }
 }
 
 void CheckSchur(EquationCheck& check) {
@@ -157,6 +175,10 @@ void Check(EquationCheck& check) {
       return CheckEig(check);
     case kSchur:
       return CheckSchur(check);
+    case kCholesky:
+      return CheckCholesky(check);
+    case kTriangularSolve:
+      return CheckTriangularSolve(check);
     case kLu:
       return CheckLu(check);
     case kQr:

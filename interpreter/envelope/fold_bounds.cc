@@ -22,6 +22,17 @@ bool Rounds(const ScalarProgram::Step& step) {
          std::ranges::count(kExact, step.kernel.opcode) == 0;
 }
 
+// Whether result k is always one of the two values that it combines.
+bool OnlySelects(const ScalarProgram& combiner, int k) {
+  std::vector<bool> is_one(combiner.types.size());
+  is_one[k] = is_one[combiner.results.size() + k] = true;
+  for (const auto& [kernel, operands, result] : combiner.steps) {
+    is_one[result] =
+        kernel.opcode == kSelect && is_one[operands[1]] && is_one[operands[2]];
+  }
+  return is_one[combiner.results[k]];
+}
+
 }  // namespace
 
 std::vector<bool> FindRoundedResults(const ScalarProgram* flat, int count) {
@@ -189,17 +200,21 @@ State FoldBounds::WithAnyCombiner(const Group& group) {
       result[k].range = Either(type(k), result[k], other[k]);
     };
     std::ranges::for_each(orders, admit);
-    if (combiner_.flat() != nullptr && combiner_.flat()->results[k] == n + k) {
-      // Whichever member comes last.
-      bool are_known = true;
+    const ScalarProgram* flat = combiner_.flat();
+    const bool takes_last = flat != nullptr && flat->results[k] == n + k;
+    if (!takes_last && (ops_[k] ? agrees[k] : all_agree)) continue;
+    // Where the tried orders agree, we merely cannot rule the others out.
+    bool is_choice = takes_last || !agrees[k];
+    if (flat != nullptr && OnlySelects(*flat, k)) {
+      if (!takes_last) admit(initial);
       for (int64_t i = 0; i < group.count; ++i) {
         admit(Member(group, i));
-        are_known &= inputs_[k].at(group.member(i)).range.pinned;
+        is_choice &= inputs_[k].at(group.member(i)).range.pinned;
       }
-      if (are_known) result[k].range.basis = Basis::kChoice;
-    } else if (!(ops_[k] ? agrees[k] : all_agree)) {
-      result[k].range = Range::Everything(type(k), Basis::kChoice);
+    } else {
+      result[k].range = Range::Everything(type(k));
     }
+    if (is_choice) result[k].range.basis = Basis::kChoice;
   }
   return result;
 }

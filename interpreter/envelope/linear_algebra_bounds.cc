@@ -1,177 +1,20 @@
-// Bounds for the custom-calls of linear algebra. Where a factor has many legal
-// values they say only how large it can be, and factor_equations.h judges it.
+// Bounds for the custom-calls of linear algebra.
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 #include <vector>
 
-#include "hlo/calls/call_options.h"
 #include "interpreter/envelope/dense.h"
 #include "interpreter/envelope/op_bounds.h"
 #include "interpreter/envelope/routines.h"
-#include "interpreter/envelope/thresholds.h"
+#include "interpreter/envelope/unitary_bounds.h"
 #include "interpreter/linear_algebra_calls.h"
 
 namespace hlocheck {
 namespace {
 
 using Arrays = std::vector<Enclosure>;
-
-// `radius` takes the number of a matrix in the batch, and an element's size.
-template <typename Radius>
-Enclosure WithRadius(const Literal& center, int64_t matrices, Radius radius) {
-  const Enclosure centers(center);
-  std::vector<Range> ranges(center.element_count());
-  for (int64_t i = 0; i < center.element_count(); ++i) {
-    const Bounded element = centers.at(i);
-    ranges[i] = Within(center.type(), element.center,
-                       radius(i / (center.element_count() / matrices),
-                              MagnitudeOf(center.type(), element)));
-  }
-  return {center, std::move(ranges)};
-}
-
-// Factorizations by unitary steps, which keep the norm of the matrix.
-class UnitaryBounds {
- public:
-  UnitaryBounds(const OpToBound& in, bool is_hermitian)
-      : centers_(in.center.Leaves()) {
-    const Literal a = in.operands[0].center();
-    error_ = BackwardError(
-        a.type(), std::max(a.dims().back(), a.dims().rbegin()[1]), in.policy);
-    auto norm = [&](const Dense& x) {
-      return (is_hermitian ? x.Mirrored(ReadsLowerTriangle(in.op)) : x).Norm();
-    };
-    for (int64_t batch = 0; batch < CountMatrices(a); ++batch) {
-      norms_.push_back(norm(Dense::MatrixOf(a, batch)));
-      uncertainties_.push_back(
-          norm(Dense::RadiiOf(in.operands[0], batch, 2, in.policy)));
-      is_ordinary_ &=
-          IsOrdinaryNorm(a.type(), norms_.back()) &&
-          IsOrdinaryNorm(a.type(), norms_.back() + uncertainties_.back());
-    }
-  }
-
-  bool is_ordinary() const { return is_ordinary_ && error_ < kWideShare; }
-
-  // Each float is at most the norm, or as a part of a reflector at most 2. On
-  // such a matrix no method fails, so a status is the reference's.
-  Arrays BySize(size_t statuses) const {
-    Arrays arrays;
-    for (const Literal& center : centers_) {
-      if (arrays.size() + statuses >= centers_.size()) {
-        arrays.emplace_back(center);
-      } else if (!IsFloat(ComponentType(center.type()))) {
-        arrays.push_back(Enclosure::Unbounded(center));
-      } else {
-        arrays.push_back(WithRadius(
-            center, std::ssize(norms_), [&](int64_t batch, double size) {
-              return size +
-                     (1 + error_) *
-                         std::fmax(norms_[batch] + uncertainties_[batch], 2);
-            }));
-      }
-    }
-    return arrays;
-  }
-
-  Enclosure Orthonormal(size_t result) const {
-    return WithRadius(centers_[result], std::ssize(norms_),
-                      [&](int64_t, double size) { return size + 1 + error_; });
-  }
-
-  // Weyl: the sorted eigenvalues of a Hermitian matrix, and the singular values
-  // of any, move by no more than the matrix does in the spectral norm.
-  Enclosure Spectrum(size_t result) const {
-    const Literal& values = centers_[result];
-    const int64_t count = values.dims().back();
-    return WithRadius(values, std::ssize(norms_), [&](int64_t batch, double) {
-      const double largest =
-          std::fmax(std::fabs(values.GetDouble(batch * count)),
-                    std::fabs(values.GetDouble((batch + 1) * count - 1)));
-      return error_ * largest + (1 + error_) * uncertainties_[batch];
-    });
-  }
-
- private:
-  std::vector<Literal> centers_;
-  double error_;
-  std::vector<double> norms_;
-  std::vector<double> uncertainties_;
-  bool is_ordinary_ = true;
-};
-
-Arrays BoundUnitary(const OpToBound& in, Routine routine) {
-  using enum Routine;
-  const UnitaryBounds bounds(in, routine == kEigh || routine == kTridiagonal);
-  if (!bounds.is_ordinary()) return Enclosure::Unbounded(in.center).Leaves();
-  const bool has_status =
-      IsLapack(in.op) && routine != kQr && routine != kPivotedQr;
-  Arrays arrays = bounds.BySize(routine == kSchur ? 2 : has_status ? 1 : 0);
-  const CallOptions options(in.op);
-  auto scratch = [&](size_t k) {
-    arrays[k] = Enclosure::Open(arrays[k].center(), Basis::kAllowed);
-  };
-  auto vectors = [&](size_t k, const char* option) {
-    arrays[k] = bounds.Orthonormal(k);
-    if (options.Says(option, 'N')) scratch(k);
-  };
-  if (routine == kEigh) {
-    vectors(0, "mode");
-    if (SortsEigenvalues(in.op)) arrays[1] = bounds.Spectrum(1);
-  } else if (routine == kSvd) {
-    scratch(0);
-    arrays[1] = bounds.Spectrum(1);
-    vectors(2, "mode");
-    vectors(3, "mode");
-  } else if (routine == kEig) {
-    vectors(arrays.size() - 3, "compute_left");
-    vectors(arrays.size() - 2, "compute_right");
-  } else if (routine == kSchur) {
-    vectors(1, "mode");
-  } else if (routine == kTridiagonal) {
-    // The other triangle is no part of the matrix, and may be of any size.
-    arrays[0] = Enclosure::Unbounded(arrays[0].center());
-  }
-  return arrays;
-}
-
-// Each reflector is off by a little in the norm, and so is their product.
-Enclosure BoundReflections(const OpToBound& in, bool has_operand) {
-  const Literal factors = in.operands[0].center();
-  const double error = BackwardError(factors.type(), 1, in.policy);
-  std::vector<double> radii;
-  for (int64_t batch = 0; batch < CountMatrices(factors); ++batch) {
-    const Dense v = Dense::MatrixOf(factors, batch);
-    const Dense v_radii = Dense::RadiiOf(in.operands[0], batch, 2, in.policy);
-    const Dense taus = Dense::VectorOf(in.operands[1].center(), batch);
-    const Dense tau_radii = Dense::RadiiOf(in.operands[1], batch, 1, in.policy);
-    double size = has_operand
-                      ? Dense::MatrixOf(in.operands[2].center(), batch).Norm()
-                      : 1;
-    double radius =
-        has_operand ? Dense::RadiiOf(in.operands[2], batch, 2, in.policy).Norm()
-                    : 0;
-    for (int64_t j = 0; j < taus.rows(); ++j) {
-      const double length = std::hypot(1, v.NormOfColumn(j, j + 1));
-      const double most = (std::abs(taus(j)) + tau_radii(j).real()) *
-                          std::pow(length + v_radii.NormOfColumn(j, j + 1), 2);
-      const double norm =
-          std::fmax(1, std::abs(1.0 - taus(j) * length * length));
-      const double off =
-          most - std::abs(taus(j)) * length * length +
-          (1 + most) * (error + static_cast<double>(v.rows()) *
-                                    FormatOf(factors.type()).UnitRoundoff());
-      radius = (norm + off) * radius + off * size;
-      size *= norm;
-    }
-    radii.push_back(IsOrdinaryNorm(factors.type(), size + radius) ? radius
-                                                                  : kInfinity);
-  }
-  return WithRadius(in.center.Leaves()[0], std::ssize(radii),
-                    [&](int64_t batch, double) { return radii[batch]; });
-}
 
 // The same product of the terms' sizes, and of their largest sizes.
 Enclosure BoundSparseProduct(const OpToBound& in) {
@@ -212,6 +55,58 @@ Enclosure BoundSparseProduct(const OpToBound& in) {
   });
 }
 
+// Varah: where each row's diagonal element outweighs the rest by a margin, no
+// element of a solution is over the largest on the right side by the least
+// margin.
+Arrays BoundTridiagonalSolve(const OpToBound& in) {
+  constexpr int kDiagonals = 3;
+  const std::vector<Literal> centers = in.center.Leaves();
+  const size_t solution = IsLapack(in.op) ? kDiagonals : 0;
+  const Literal& x = centers[solution];
+  const int64_t n = x.dims().rbegin()[1];
+  const double error = BackwardError(x.type(), kDiagonals, in.policy);
+  std::vector<double> radii;
+  for (int64_t batch = 0; batch < CountMatrices(x); ++batch) {
+    double margin = kInfinity;
+    double off = 0;
+    for (int64_t i = 0; i < n; ++i) {
+      double own_margin = 0;
+      double own_off = 0;
+      for (int k = i == 0 ? 1 : 0; k < kDiagonals && i + k <= n; ++k) {
+        const Bounded element = in.operands[k].Read(batch * n + i, in.policy);
+        const double size = MagnitudeOf(x.type(), element);
+        own_margin += k == 1 ? size : -size;
+        own_off += RadiusOf(x.type(), element) + error * size;
+      }
+      margin = std::min(margin, own_margin);
+      off = std::max(off, own_off);
+    }
+    const double size = Dense::MatrixOf(x, batch).Norm();
+    const bool is_bounded = off < margin / 2 &&
+                            IsOrdinaryNorm(x.type(), size) &&
+                            IsOrdinaryNorm(x.type(), off / error);
+    if (!is_bounded) break;
+    radii.push_back(
+        2 *
+        (off * size +
+         Dense::RadiiOf(in.operands[kDiagonals], batch, 2, in.policy).Norm()) /
+        margin);
+  }
+  const bool is_bounded = std::ssize(radii) == CountMatrices(x);
+  Arrays arrays =
+      (is_bounded ? Enclosure(in.center) : Enclosure::Unbounded(in.center))
+          .Leaves();
+  if (is_bounded) {
+    arrays[solution] =
+        WithRadius(x, std::ssize(radii),
+                   [&](int64_t batch, double) { return radii[batch]; });
+  }
+  // LAPACK works in the place of the diagonals.
+  for (size_t k = 0; k < solution; ++k)
+    arrays[k] = Enclosure::Open(centers[k], Basis::kAllowed);
+  return arrays;
+}
+
 // If the factors have bounds, every legal run has these pivots and this status.
 Arrays WithIntegers(Enclosure factors, const Literal& center) {
   Arrays arrays = (factors.is_unbounded() ? Enclosure::Unbounded(center)
@@ -226,7 +121,10 @@ Arrays BoundArrays(const OpToBound& in) {
   const std::vector<Literal> centers = in.center.Leaves();
   const Routine routine = RoutineOf(in.op);
   Arrays unknown = Enclosure::Unbounded(in.center).Leaves();
-  if (centers[0].element_count() == 0) return Enclosure(in.center).Leaves();
+  if (centers[routine == kTridiagonalSolve && IsLapack(in.op) ? 3 : 0]
+          .element_count() == 0) {
+    return Enclosure(in.center).Leaves();
+  }
   switch (routine) {
     case kCholesky:
       if (centers[1] != Literal(centers[1].shape())) return unknown;
@@ -247,10 +145,7 @@ Arrays BoundArrays(const OpToBound& in) {
     case kSparseProduct:
       return {BoundSparseProduct(in)};
     case kTridiagonalSolve:
-      // LAPACK works in the place of the three diagonals.
-      for (size_t k = 0; k < 3 && IsLapack(in.op); ++k)
-        unknown[k] = Enclosure::Open(centers[k], Basis::kAllowed);
-      return unknown;
+      return BoundTridiagonalSolve(in);
     case kOther:
       return unknown;
     default:

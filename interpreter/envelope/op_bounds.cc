@@ -152,8 +152,7 @@ Enclosure BoundOp(const OpToBound& in, const ScheduledOp& step) {
     return BoundKernel(in, *KernelFor(in.computation, in.op));
   if (in.op.opcode == Opcode::kRng) return BoundRandomNumbers(in);
   Enclosure result = BoundByFamily(in);
-  if (in.has_known_operands())
-    result.Raise(IsOrdering(in.op) ? Basis::kChoice : Basis::kOneOp);
+  if (in.has_known_operands()) result.Raise(Basis::kOneOp);
   return result;
 }
 

@@ -40,8 +40,12 @@ class RowRanks {
     if (undecided_ && is_surely_an_order && size_ <= kMaxPairwiseRow) {
       if (auto ranks = FromAllPairs()) return *ranks;
     }
+    gave_up_ = undecided_ && is_surely_an_order && size_ > kMaxPairwiseRow;
     return std::vector(size_, Ranks{0, size_ - 1});
   }
+
+  // Whether any order was admitted only because the row is long.
+  bool gave_up() const { return gave_up_; }
 
  private:
   // Also samples distant pairs, since a comparator such as LT on NaNs can agree
@@ -91,6 +95,7 @@ class RowRanks {
   int64_t size_;
   absl::FunctionRef<Relation(int64_t, int64_t)> relate_;
   bool undecided_ = false;
+  bool gave_up_ = false;
 };
 
 // Widens each element of a sorted row by those that may take its place.
@@ -147,6 +152,7 @@ std::vector<Enclosure> BoundSorted(std::span<const Enclosure> operands,
       std::ranges::any_of(program.flat()->steps, [](const auto& step) {
         return step.kernel.order != Order::kPartial;
       });
+  const bool are_known = std::ranges::all_of(operands, &Enclosure::pinned);
   Dims order(sources.element_count());
   for (size_t i = 0; i < order.size(); ++i) order[i] = sources.GetInteger(i);
 
@@ -180,8 +186,9 @@ std::vector<Enclosure> BoundSorted(std::span<const Enclosure> operands,
       return is_stable && forward.lo == 0 ? Relation::kFirstOfEquals
                                           : Relation::kEqual;
     };
-    const std::vector<Ranks> ranks =
-        RowRanks(size, relate).Find(is_total || !may_nan);
+    RowRanks finder(size, relate);
+    const std::vector<Ranks> ranks = finder.Find(is_total || !may_nan);
+    const bool is_choice = are_known && !finder.gave_up();
     for (int k = 0; k < n; ++k) {
       std::vector<Bounded> sorted(size);
       for (int64_t i = 0; i < size; ++i) sorted[i] = operands[k].at(source(i));
@@ -189,6 +196,8 @@ std::vector<Enclosure> BoundSorted(std::span<const Enclosure> operands,
           SpreadOverRanks(operands[k].type(), sorted, ranks);
       for (int64_t i = 0; i < size; ++i) {
         ranges[k][start + rows.offsets[i]] = spread[i];
+        if (is_choice)
+          ranges[k][start + rows.offsets[i]].basis = Basis::kChoice;
       }
     }
   }

@@ -166,8 +166,8 @@ void RoundedRange::AddRoundings(double value) {
     if (!format_.has_nan()) range_.Include({-kInfinity, kInfinity});
   } else if (std::isnan(rounded)) {
     // An end that overflows to NaN leaves the finite values before it legal.
-    range_.Include(std::copysign(format_.MaxFinite(), value));
-    if (value == 0) range_.Include(format_.MinPositive());
+    range_.Include(value == 0 ? format_.MinPositive()
+                              : std::copysign(format_.MaxFinite(), value));
   }
   if (keep_unrounded_) range_.Include(value);
 }

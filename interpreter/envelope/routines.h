@@ -13,12 +13,12 @@ namespace hlocheck {
 
 enum class Routine : uint8_t {
   kOther,
-  kCholesky,
-  kTriangularSolve,
   kExpandReflectors,
   kApplyReflectors,
   kSparseProduct,
-  // From here on, they are judged by their equations.
+  // From here on, they are judged by their equations too.
+  kCholesky,
+  kTriangularSolve,
   kTridiagonalSolve,
   kLu,
   kQr,
@@ -34,7 +34,7 @@ enum class Routine : uint8_t {
 
 Routine RoutineOf(const Instruction& op);
 inline bool IsFactorization(const Instruction& op) {
-  return RoutineOf(op) >= Routine::kTridiagonalSolve;
+  return RoutineOf(op) >= Routine::kCholesky;
 }
 inline bool HasOpenFactors(const Instruction& op) {
   return RoutineOf(op) >= Routine::kEigh;

@@ -45,6 +45,9 @@ inline constexpr double kNoiseReach = 2;
 // row or column. LAPACK's own tests allow 30 ulps, which are 60 roundings.
 inline constexpr double kRoundingsPerOrder = 60;
 
+// An eigenvalue that comes without its vector takes two eliminations to check.
+inline constexpr int64_t kMostEigenvaluesAlone = 128;
+
 // Fitting the sign of a factor takes an evaluation, and its phase three.
 inline constexpr int64_t kMostFactorsToFit = 128;
 
