@@ -1,0 +1,296 @@
+// reduce, reduce-window, scatter and select-and-scatter: how their members
+// combine, and what the policy leaves open about that.
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "check/judges/solver/encoding/members.h"
+#include "check/judges/solver/terms/folds.h"
+#include "interpreter/reduction.h"
+
+namespace hlocheck::solver {
+namespace {
+
+using enum Opcode;
+
+// Past this, a combiner that needs its members one by one is not encoded.
+constexpr int64_t kMostMembersInOrder = 4096;
+
+Term SeveralExist(Terms& terms, std::span<const Member> members) {
+  Term one = terms.Bool(false);
+  Term several = one;
+  for (size_t i = 0; i < members.size() && terms.ok(); ++i) {
+    several = Or(several, And(one, members[i].exists));
+    one = Or(one, members[i].exists);
+  }
+  return several;
+}
+
+// The same for a float and for its widened form.
+Term AsKey(Term x) { return IsFloat(x.type()) ? AsAddend(x) : x; }
+
+class Reduction {
+ public:
+  Reduction(const OpToEncode& in, ScalarProgram combiner,
+            std::optional<ScalarProgram> select)
+      : in_(in),
+        terms_(in.terms),
+        combiner_(std::move(combiner)),
+        select_(std::move(select)),
+        is_tree_(in.op.opcode == kReduce || in.op.opcode == kReduceWindow),
+        reorders_(!in.policy.exact && in.policy.reorders_combiners) {
+    const auto [n, first_input, first_initial] = ReductionOperands(in.op);
+    for (int k = 0; k < n; ++k) {
+      initials_.push_back(in.operands[first_initial + k].As(type(k)));
+      inputs_.push_back(in.operands[first_input + k].As(type(n + k)));
+      std::optional<Opcode> op = combiner_.CombiningOp(k);
+      if (IsComplex(type(k)) && op != kAdd) op.reset();
+      ops_.push_back(op);
+    }
+  }
+
+  bool NeedsOrder(int k) const {
+    return !ops_[k] || (in_.policy.exact && IsFloatProduct(k));
+  }
+
+  Term At(int k, const Index& index) {
+    const std::vector<Member> members =
+        MembersAt(index, in_.members == Members::kAsSeries && !NeedsOrder(k));
+    if (members.empty()) return Initial(k, index);
+    if (!is_tree_) return WithPromises(k, index, members);
+    const bool has_members =
+        in_.op.opcode == kReduce ||
+        EveryWindowMeets(in_.op.Get(attr::kWindow), inputs_[0].dims());
+    const Term any =
+        has_members ? terms_.Bool(true) : AnyExists(terms_, members);
+    return Select(any, ops_[k] ? Tree(k, members) : InOrder(k, index, members),
+                  Initial(k, index));
+  }
+
+ private:
+  ElementType type(int k) const { return combiner_.types[k]; }
+  bool IsFloatSum(int k) const {
+    return ops_[k] == kAdd && IsFloat(ComponentType(type(k)));
+  }
+  bool IsFloatProduct(int k) const {
+    return ops_[k] == kMultiply && IsFloat(type(k));
+  }
+  Term Initial(int k, const Index& index) const {
+    return initials_[k].At(in_.op.opcode == kScatter ? index : Index());
+  }
+
+  std::vector<Member> MembersAt(const Index& index, bool as_series) {
+    switch (in_.op.opcode) {
+      case kReduce:
+        return ReducedMembers(in_, index, as_series);
+      case kReduceWindow:
+        return WindowMembers(in_, index, as_series);
+      case kScatter:
+        return ScatteredMembers(in_, index);
+      default:
+        if (!selections_) selections_ = Selections(in_, *select_);
+        return SelectedMembers(in_, *selections_, index);
+    }
+  }
+
+  Term Plain(int k, Term initial, std::span<const Member> members) const {
+    return FromParts(type(k), [&](int part) {
+      TermList xs = {PartOf(initial, part)};
+      for (const Member& member : members) {
+        xs.push_back(
+            AsMember(member, PartOf(inputs_[k].At(member.index), part)));
+      }
+      return Fold({*ops_[k], ComponentType(type(k))}, std::move(xs), terms_);
+    });
+  }
+
+  // An initial value may count any number of times.
+  Term Tree(int k, std::span<const Member> members) const {
+    constexpr char kTag[] = "an initial value that is no identity";
+    const Term initial = Initial(k, {});
+    const Opcode op = *ops_[k];
+    const bool is_pred = type(k) == ElementType::kPred;
+    const bool is_sum = op == kAdd && !is_pred;
+    const Term identity = is_sum ? Term() : Identity(terms_, op, type(k));
+    const Term is_open =
+        !reorders_ ? terms_.Bool(false)
+        : is_sum
+            ? Not(And(IsZero(PartOf(initial, 0)), IsZero(PartOf(initial, 1))))
+            : Not(Same(initial, identity));
+    if (is_sum || IsFloatProduct(k)) {
+      const Term value = Plain(k, initial, members);
+      return Choice(Legal::kAny, kTag, is_open, value, {value});
+    }
+    if (op == kXor || (op == kMultiply && !is_pred)) {
+      return Choice(Legal::kSome, absl::StrCat(kTag, " of ", NameOf(op)),
+                    is_open, Plain(k, initial, members),
+                    {initial, Plain(k, identity, members)});
+    }
+    const Term counts = Choice(Legal::kSome, kTag, is_open, terms_.Bool(true),
+                               {AsKey(initial)});
+    const Term value = Plain(k, Select(counts, initial, identity), members);
+    if (!IsFloat(type(k)) || !in_.policy.min_max_drop_nan) return value;
+    return MayDropNan(op, in_.policy, value,
+                      value.Is(op) ? value->operands : TermList{value});
+  }
+
+  TermList Combine(TermList state, const TermList& member) const {
+    state.insert(state.end(), member.begin(), member.end());
+    TermList next = RunProgram(combiner_, in_.policy, terms_, std::move(state));
+    for (size_t k = 0; k < next.size(); ++k)
+      next[k] = Convert(next[k], type(k));
+    return next;
+  }
+
+  // Names the function that the combiner is on values of these types, by its
+  // terms for inputs that are nothing else's. Nothing if it leaves the types.
+  std::optional<std::string> NameOn(std::span<const ElementType> types) const {
+    TermList sides[2];
+    for (size_t i = 0; i < 2 * types.size(); ++i) {
+      const Shape scalar(types[i % types.size()]);
+      sides[i / types.size()].push_back(
+          Array::Input(terms_, scalar, -1 - static_cast<int64_t>(i))
+              .At(Index()));
+    }
+    const TermList results = Combine(sides[0], sides[1]);
+    std::string name;
+    for (size_t k = 0; k < types.size(); ++k) {
+      const std::optional<Term> result =
+          types[k] == type(k) ? results[k] : Exactly(results[k], types[k]);
+      if (!result) return std::nullopt;
+      absl::StrAppend(&name, " ", (*result)->id);
+    }
+    return name;
+  }
+
+  // For each input, the narrowest type that holds its initial value and
+  // members.
+  std::vector<ElementType> NarrowTypes(const TermList& initials,
+                                       std::span<const TermList> values) const {
+    std::vector<ElementType> types;
+    for (size_t k = 0; k < initials.size(); ++k) {
+      types.push_back(type(k));
+      if (!IsFloat(type(k))) continue;
+      TermList all = {initials[k]};
+      for (const TermList& value : values) all.push_back(value[k]);
+      if (NarrowTogether(absl::MakeSpan(all))) types[k] = all[0].type();
+    }
+    return types;
+  }
+
+  Term InOrder(int k, const Index& index,
+               std::span<const Member> members) const {
+    const int n = static_cast<int>(inputs_.size());
+    TermList initials;
+    std::vector<TermList> values(members.size());
+    for (int j = 0; j < n; ++j) {
+      initials.push_back(Initial(j, index));
+      for (size_t i = 0; i < members.size(); ++i)
+        values[i].push_back(inputs_[j].At(members[i].index));
+    }
+    TermList state = initials;
+    for (size_t i = 0; i < members.size() && terms_.ok(); ++i) {
+      const TermList next = Combine(state, values[i]);
+      for (int j = 0; j < n; ++j)
+        state[j] = Select(members[i].exists, next[j], state[j]);
+    }
+    const bool is_open =
+        ops_[k] ? IsFloatProduct(k) && !in_.policy.exact : reorders_;
+    if (!is_open || (!is_tree_ && members.size() == 1)) return state[k];
+
+    std::vector<ElementType> types = NarrowTypes(initials, values);
+    std::optional<std::string> name = NameOn(types);
+    if (!name || (types[k] != type(k) && !Exactly(state[k], types[k]))) {
+      for (int j = 0; j < n; ++j) types[j] = type(j);
+      name = NameOn(types);
+    }
+    TermList keys;
+    for (const Term x : initials) keys.push_back(AsKey(x));
+    for (size_t i = 0; i < members.size(); ++i) {
+      keys.push_back(members[i].exists);
+      for (const Term x : values[i]) keys.push_back(AsKey(x));
+    }
+    return Convert(
+        Choice(
+            Legal::kSome,
+            absl::StrCat("the order of a combiner\n", is_tree_, k, " ", *name),
+            terms_.Bool(true), Convert(state[k], types[k]), std::move(keys)),
+        type(k));
+  }
+
+  Term WithPromises(int k, const Index& index,
+                    std::span<const Member> members) const {
+    const Term initial = Initial(k, index);
+    Term value =
+        IsFloatSum(k) ? Plain(k, initial, members) : InOrder(k, index, members);
+    // An element that nothing reaches keeps even the bits of a NaN.
+    if (IsFloatSum(k) && terms_.reads_nan_bits())
+      value = Select(AnyExists(terms_, members), value, initial);
+    if (in_.policy.exact) return value;
+    const Dims& updates = inputs_[0].dims();
+    if (in_.op.Get(attr::kIndicesAreSorted) &&
+        Product(Pick(updates,
+                     DimsExcept(std::ssize(updates),
+                                in_.op.Get(attr::kUpdateWindowDims)))) > 1) {
+      value = Choice(Legal::kSome, "a scatter whose indices may not be sorted",
+                     terms_.Bool(true), value, {value});
+    }
+    if (!in_.op.Get(attr::kUniqueIndices)) return value;
+    return Choice(reorders_ ? Legal::kAny : Legal::kSome,
+                  "a scatter whose indices are not unique",
+                  SeveralExist(terms_, members), value, {value});
+  }
+
+  OpToEncode in_;
+  Terms& terms_;
+  ScalarProgram combiner_;
+  std::optional<ScalarProgram> select_;
+  bool is_tree_;
+  bool reorders_;
+  std::vector<Array> initials_;
+  std::vector<Array> inputs_;
+  std::vector<std::optional<Opcode>> ops_;
+  std::optional<std::vector<Selection>> selections_;
+};
+
+// How many members one result may have to go through.
+int64_t MostMembers(const OpToEncode& in) {
+  const Array& input = in.operands[ReductionOperands(in.op).first_input];
+  if (in.op.opcode == kReduce)
+    return Product(Pick(input.dims(), in.op.Get(attr::kDimensions)));
+  if (in.op.opcode != kReduceWindow) {
+    return Product(Pick(
+        input.dims(),
+        DimsExcept(input.shape().rank(), in.op.Get(attr::kUpdateWindowDims))));
+  }
+  int64_t taps = 1;
+  for (const WindowDim& w : in.op.Get(attr::kWindow)) taps *= w.size;
+  return taps;
+}
+
+}  // namespace
+
+std::optional<Value> EncodeReduction(const OpToEncode& in) {
+  std::optional<ScalarProgram> combiner =
+      ScalarProgram::From(*in.op.called.back());
+  std::optional<ScalarProgram> select =
+      ScalarProgram::From(*in.op.called.front());
+  if (!combiner || !select) return std::nullopt;
+  const auto reduction =
+      std::make_shared<Reduction>(in, *std::move(combiner), std::move(select));
+  const bool is_tree = in.op.opcode == kReduce || in.op.opcode == kReduceWindow;
+  Value results;
+  for (const Shape& shape : in.op.shape.Leaves()) {
+    const int k = static_cast<int>(results.size());
+    if ((!is_tree || reduction->NeedsOrder(k)) &&
+        MostMembers(in) > kMostMembersInOrder)
+      return std::nullopt;
+    results.emplace_back(in.terms, shape, in.operands,
+                         [=, type = shape.type()](const Index& index) {
+                           return Convert(reduction->At(k, index), type);
+                         });
+  }
+  return results;
+}
+
+}  // namespace hlocheck::solver

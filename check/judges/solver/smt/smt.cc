@@ -1,0 +1,186 @@
+#include "check/judges/solver/smt/smt.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "absl/strings/str_cat.h"
+#include "check/judges/solver/smt/float_bits.h"
+#include "check/judges/solver/smt/translation.h"
+#include "process/child_process.h"
+
+namespace hlocheck::solver {
+namespace {
+
+using enum Opcode;
+
+// Z3's units of work in one of our steps, so that both take about as long.
+constexpr int64_t kUnitsPerStep = 2;
+constexpr int kMostMegabytes = 2048;
+// Only for a Z3 that hangs: tens of times what the steps should take.
+constexpr double kLeastSeconds = 10;
+constexpr double kSecondsPerStep = 1e-5;
+
+struct Method {
+  Floats floats;
+  // Bit-vectors as integers, which sees through a division by a constant.
+  bool as_integers = false;
+  // The share of the steps that are left.
+  double share = 1;
+};
+
+std::vector<Method> MethodsFor(const Claim& claim) {
+  bool has_floats = false;
+  bool has_costly_floats = false;
+  bool divides = false;
+  for (const Term x : Subterms({&claim.fails, 1},
+                               [](Term y) { return !y.Is(Kind::kSeries); })) {
+    has_floats |= IsFloat(x.type()) && x.Is(Kind::kOp);
+    has_costly_floats |= x.Is(Kind::kOp) && IsCostly(*x->kernel);
+    divides |= x.Is(kDivide) || x.Is(kRemainder) || x.Is(kMulhi) ||
+               x.Is(Kind::kQuotient) || x.Is(Kind::kResidue);
+  }
+  if (has_costly_floats)
+    return {{Floats::kAbstract, false, 0.4}, {Floats::kPrecise}};
+  if (has_floats || !divides) return {{Floats::kPrecise}};
+  return {{Floats::kPrecise, false, 0.25},
+          {Floats::kPrecise, true, 0.3},
+          {Floats::kPrecise}};
+}
+
+class Session {
+ public:
+  Session(const Policy& policy, int64_t steps)
+      : policy_(policy), units_(steps * kUnitsPerStep) {}
+
+  Outcome Decide(const Claim& claim) {
+    Outcome outcome;
+    for (const Method& method : MethodsFor(claim)) {
+      outcome = Try(claim, method);
+      if (outcome.is_proved() || outcome.witness) break;
+    }
+    return outcome;
+  }
+
+ private:
+  z3::solver SolverFor(const Translation& formula, const Method& method) {
+    z3::set_param("smt.bv.solver", method.as_integers ? 2 : 0);
+    if (method.as_integers) return {context_, z3::solver::simple()};
+    auto tactic = [&](const char* name) { return z3::tactic(context_, name); };
+    const z3::tactic bits = tactic("simplify") & tactic("fpa2bv") &
+                            tactic("simplify") & tactic("propagate-values");
+    return (bits & z3::cond(z3::probe(context_, "is-qfbv"), tactic("qfbv"),
+                            tactic(formula.is_plain() ? "smt" : "qfufbv")))
+        .mk_solver();
+  }
+
+  z3::check_result Check(z3::solver& solver, double share) {
+    const auto allowed =
+        static_cast<int64_t>(static_cast<double>(units_ - used_) * share);
+    if (allowed <= 0) return z3::unknown;
+    solver.set("rlimit",
+               static_cast<unsigned>(std::min<int64_t>(allowed, INT32_MAX)));
+    const z3::check_result result = solver.check();
+    const z3::stats stats = solver.statistics();
+    for (unsigned i = 0; i < stats.size(); ++i) {
+      if (stats.key(i) != "rlimit count") continue;
+      used_ = stats.is_uint(i) ? stats.uint_value(i)
+                               : static_cast<int64_t>(stats.double_value(i));
+    }
+    return result;
+  }
+
+  std::optional<Witness> WitnessOf(const Claim& claim,
+                                   const Translation& formula,
+                                   const z3::model& found) const {
+    Model model;
+    for (const Term x : formula.terms()) {
+      if (!x.Is(Kind::kInput) && !x.Is(Kind::kVariable)) continue;
+      uint64_t bits = 0;
+      found.eval(formula.BitsOf(x), /*model_completion=*/true)
+          .is_numeral_u64(bits);
+      model[x] = LaneOfBits(x.type(), bits);
+    }
+    return Confirm(claim, policy_, model);
+  }
+
+  Outcome Try(const Claim& claim, const Method& method) {
+    const Translation formula(context_, claim.fails, method.floats);
+    z3::solver solver = SolverFor(formula, method);
+    solver.add(formula.facts());
+    solver.add(formula.TruthOf(claim.fails));
+    const z3::check_result result = Check(solver, method.share);
+    if (result == z3::unsat) return {};
+    if (result == z3::unknown) return {.reason = kOutOfSteps};
+    std::optional<Witness> witness =
+        WitnessOf(claim, formula, solver.get_model());
+    if (!witness) return {.reason = Obstacle(claim)};
+    if (witness->is_glaring || !policy_.flushes_subnormals) return {witness};
+    // Flushing may excuse that one, so look for one without subnormals.
+    for (const Term x : formula.terms()) {
+      if (MayFlush(x.type(), policy_) && !x.is_constant())
+        solver.add(!FloatBits{x.type(), formula.BitsOf(x)}.IsSubnormal());
+    }
+    if (Check(solver, method.share) != z3::sat) return {witness};
+    const std::optional<Witness> better =
+        WitnessOf(claim, formula, solver.get_model());
+    return {better ? better : witness};
+  }
+
+  z3::context context_;
+  const Policy& policy_;
+  int64_t units_;
+  int64_t used_ = 0;
+};
+
+// A letter for the kind, and then the reason or the cells.
+std::string Serialized(const Outcome& outcome) {
+  if (!outcome.witness) return "R" + outcome.reason;
+  const std::vector<Witness::Cell>& cells = outcome.witness->cells;
+  return "W" + std::string(reinterpret_cast<const char*>(cells.data()),
+                           cells.size() * sizeof(Witness::Cell));
+}
+
+Outcome Deserialized(const std::string& bytes) {
+  if (bytes[0] == 'R') return {.reason = bytes.substr(1)};
+  Witness witness;
+  witness.cells.resize((bytes.size() - 1) / sizeof(Witness::Cell));
+  std::ranges::copy(bytes.substr(1),
+                    reinterpret_cast<char*>(witness.cells.data()));
+  return {witness};
+}
+
+Outcome DecideAll(std::span<const Claim> claims, const Policy& policy) {
+  z3::set_param("memory_max_size", kMostMegabytes);
+  // Never freed, as the process ends here and that takes time.
+  static auto* const kSession =
+      new Session(policy, claims[0].fails.terms().steps_left());
+  Outcome all;
+  for (const Claim& claim : claims) {
+    Outcome outcome = kSession->Decide(claim);
+    if (outcome.witness) return outcome;
+    if (all.is_proved()) all = std::move(outcome);
+  }
+  return all;
+}
+
+}  // namespace
+
+Outcome AskZ3(std::span<const Claim> claims, const Policy& policy) {
+  const double seconds =
+      kLeastSeconds +
+      kSecondsPerStep *
+          static_cast<double>(claims[0].fails.terms().steps_left());
+  const absl::StatusOr<std::string> bytes =
+      RunInChild(seconds, [&]() -> absl::StatusOr<std::string> {
+        try {
+          return Serialized(DecideAll(claims, policy));
+        } catch (const z3::exception& error) {
+          return absl::InternalError(error.msg());
+        }
+      });
+  if (!bytes.ok())
+    return {.reason = absl::StrCat("Z3 failed: ", bytes.status().message())};
+  return Deserialized(*bytes);
+}
+
+}  // namespace hlocheck::solver
