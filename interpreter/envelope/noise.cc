@@ -46,43 +46,6 @@ double SumError(double roundoff, double count, double squares, double sum) {
           count / 16 * sum);
 }
 
-// The reference rounds a dot's operands to nearest, as its algorithm says. A
-// backend may truncate them, or leave them as they are.
-double OperandRounding(const Computation& computation, const Instruction& op,
-                       const DotAlgorithm& algorithm) {
-  const std::optional<FloatFormat>& format = algorithm.coarse_format
-                                                 ? algorithm.coarse_format
-                                                 : algorithm.operand_format;
-  double error = 0;
-  for (const int side : {0, 1}) {
-    const ElementType type = computation.operand(op, side).shape.type();
-    if (format &&
-        (!IsInexact(type) || FormatOf(type).precision() > format->precision()))
-      error += (algorithm.coarse_format ? 2 : 1) * format->UnitRoundoff();
-  }
-  return error;
-}
-
-// What a product may lose to an operand, or a slice of it, that is too small
-// for the algorithm's format. It takes the squares of the operands.
-double OperandUnderflow(const DotAlgorithm& algorithm, const Literal& lhs,
-                        const Literal& rhs) {
-  if (!algorithm.operand_format) return 0;
-  auto largest = [](const Literal& squares) {
-    double most = 0;
-    for (int64_t i = 0; i < squares.element_count(); ++i) {
-      if (std::isfinite(squares.GetDouble(i)))
-        most = std::max(most, squares.GetDouble(i));
-    }
-    return std::sqrt(most);
-  };
-  const double a = largest(lhs);
-  const double b = largest(rhs);
-  return (algorithm.operand_format->MinPositive() + algorithm.slice_floor) *
-             (a + b) +
-         2 * algorithm.scaled_slice_floor * a * b;
-}
-
 Literal Squared(const Literal& x, ElementType type) {
   Literal size = x;
   if (IsComplex(x.type())) {

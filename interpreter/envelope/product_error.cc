@@ -71,4 +71,37 @@ DotAlgorithm LoosestAlgorithm(const Computation& parent, const Instruction& op,
   return algorithm;
 }
 
+double OperandRounding(const Computation& computation, const Instruction& op,
+                       const DotAlgorithm& algorithm) {
+  const std::optional<FloatFormat>& format = algorithm.coarse_format
+                                                 ? algorithm.coarse_format
+                                                 : algorithm.operand_format;
+  double error = 0;
+  for (const int side : {0, 1}) {
+    const ElementType type = computation.operand(op, side).shape.type();
+    if (format && (!IsFloat(ComponentType(type)) ||
+                   FormatOf(type).precision() > format->precision()))
+      error += (algorithm.coarse_format ? 2 : 1) * format->UnitRoundoff();
+  }
+  return error;
+}
+
+double OperandUnderflow(const DotAlgorithm& algorithm, const Literal& lhs,
+                        const Literal& rhs) {
+  if (!algorithm.operand_format) return 0;
+  auto largest = [](const Literal& squares) {
+    double most = 0;
+    for (int64_t i = 0; i < squares.element_count(); ++i) {
+      if (std::isfinite(squares.GetDouble(i)))
+        most = std::max(most, squares.GetDouble(i));
+    }
+    return std::sqrt(most);
+  };
+  const double a = largest(lhs);
+  const double b = largest(rhs);
+  return (algorithm.operand_format->MinPositive() + algorithm.slice_floor) *
+             (a + b) +
+         2 * algorithm.scaled_slice_floor * a * b;
+}
+
 }  // namespace hlocheck

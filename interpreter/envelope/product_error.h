@@ -14,6 +14,16 @@ namespace hlocheck {
 DotAlgorithm LoosestAlgorithm(const Computation& parent, const Instruction& op,
                               const Policy& policy);
 
+// The reference rounds a dot's operands to nearest, as its algorithm says. A
+// backend may truncate them, or leave them as they are.
+double OperandRounding(const Computation& computation, const Instruction& op,
+                       const DotAlgorithm& algorithm);
+
+// What a product may lose to an operand, or a slice of it, that is too small
+// for the algorithm's format. It takes the squares of the operands.
+double OperandUnderflow(const DotAlgorithm& algorithm, const Literal& lhs,
+                        const Literal& rhs);
+
 }  // namespace hlocheck
 
 #endif  // INTERPRETER_ENVELOPE_PRODUCT_ERROR_H_
