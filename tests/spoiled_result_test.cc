@@ -24,8 +24,10 @@
 #include "interpreter/dynamic_shapes.h"
 #include "interpreter/envelope/noise.h"
 #include "interpreter/evaluator.h"
+#include "interpreter/movement.h"
 #include "interpreter/other_choices.h"
 #include "interpreter/reduction.h"
+#include "interpreter/sort.h"
 
 namespace hlocheck {
 namespace {
@@ -67,9 +69,14 @@ bool IsUndefined(const Instruction& op, std::span<const Literal> in,
   auto at = [&](const Literal& x) {
     return x.GetDouble(i % x.element_count());
   };
-  if (op.opcode == kConvert && IsInteger(out.type()))
+  if (op.opcode == kConvert && IsInteger(out.type())) {
+    // Out of range; or so large that it shows whether a convert before it has
+    // rounded, which excess precision leaves open.
     return IsComplex(from) ||
-           (IsFloat(from) && std::trunc(at(in[0])) != at(out));
+           (IsFloat(from) &&
+            (std::trunc(at(in[0])) != at(out) ||
+             std::fabs(at(out)) * FormatOf(from).UnitRoundoff() >= 1));
+  }
   if (IsComplex(from)) {
     return !IsFinite(out, i) || std::ranges::any_of(in, [&](const Literal& x) {
       return !IsFinite(x, i % x.element_count());
@@ -104,13 +111,29 @@ Literal FoldShuffled(Evaluator& evaluator, Random& random,
   return op.shape.is_tuple() ? Literal::Tuple(arrays) : arrays[0];
 }
 
-// With folds in any order, anything where a result is undefined, and any sign
-// for a computed zero.
+void ShuffleRows(Random& random, int64_t dimension, std::span<Literal> arrays) {
+  const Dims dims = arrays[0].dims();
+  const Rows rows(dims, dimension);
+  Dims offsets = rows.offsets;
+  std::ranges::shuffle(offsets, random);
+  Dims positions(arrays[0].element_count());
+  for (int64_t start : rows.starts) {
+    for (size_t i = 0; i < offsets.size(); ++i)
+      positions[start + rows.offsets[i]] = start + offsets[i];
+  }
+  for (Literal& x : arrays) x = TakeElements(x, positions, dims);
+}
+
+// With folds and ties in any order, anything where a result is undefined, and
+// any sign for a computed zero.
 absl::StatusOr<Literal> ApplyAtWill(Evaluator& evaluator, Random& random,
                                     const Computation& computation,
                                     const Instruction& op,
                                     std::span<Literal> operands) {
   const std::vector<Literal> in(operands.begin(), operands.end());
+  if (op.opcode == kSort && !op.Get(attr::kIsStable) &&
+      !NeedsNarrowing(computation, op, operands))
+    ShuffleRows(random, op.Get(attr::kDimensions)[0], operands);
   const bool folds = (op.opcode == kReduce || op.opcode == kScatter) &&
                      !NeedsNarrowing(computation, op, operands);
   ASSIGN_OR_RETURN(Literal out,
@@ -126,7 +149,7 @@ absl::StatusOr<Literal> ApplyAtWill(Evaluator& evaluator, Random& random,
   for (Literal& x : out.is_tuple() ? std::span(out.mutable_elements())
                                    : std::span(&out, 1)) {
     for (int64_t i = 0; i < x.element_count(); ++i) {
-      if (is_unordered || IsUndefined(op, in, x, i)) {
+      if ((is_unordered || IsUndefined(op, in, x, i)) && random() % 4 != 0) {
         x.SetDouble(i, static_cast<double>(random() % 201) - 100);
       } else if (computes && op.opcode != kSelect && IsFloat(x.type()) &&
                  !(std::fabs(x.GetDouble(i)) > 0) && random() % 2 == 0) {

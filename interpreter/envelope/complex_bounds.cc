@@ -183,21 +183,27 @@ Range BoundComplexOp(const ElementOp& op) {
   if (op.all_pinned() && (only_moves || !IsFloat(ComponentType(type)))) {
     const bool open =
         kernel.opcode == kConvert && op.policy.open_integer_results;
-    return open ? Range::Everything(type) : PinnedRange(type, op.center);
+    return open ? Range::Everything(type, Basis::kChoice)
+                : PinnedRange(type, op.center);
   }
+  const Disc z(kernel.type, *op.operands.front());
+  const Disc w(kernel.type, *op.operands.back());
+  const bool tests_equality =
+      kernel.opcode == kCompare && (kernel.direction == Direction::kEq ||
+                                    kernel.direction == Direction::kNe);
+  if (tests_equality && std::abs(z.center - w.center) > z.radius + w.radius)
+    return PinnedRange(type, op.center);
   if (!IsFloat(ComponentType(type)) ||
       (kernel.opcode == kClamp && !op.all_pinned())) {
     return Range::Everything(type);
   }
-  const bool is_by_parts = kernel.opcode == kAdd ||
-                           kernel.opcode == kSubtract ||
-                           kernel.opcode == kNegate;
-  if (op.all_pinned() && is_by_parts &&
+  const bool is_by_parts =
+      kernel.opcode == kAdd || kernel.opcode == kSubtract ||
+      kernel.opcode == kNegate || kernel.opcode == kConvert;
+  if (op.all_pinned() && is_by_parts && IsComplex(type) &&
       !std::isfinite(op.center[0].real() + op.center[1].real())) {
     return Settle(type, op.center, {0, 0});
   }
-  const Disc z(kernel.type, *op.operands.front());
-  const Disc w(kernel.type, *op.operands.back());
   const FloatFormat& format = FormatOf(type);
   const double value = op.center[0].real();
   const double size = IsComplex(type) ? std::hypot(value, op.center[1].real())

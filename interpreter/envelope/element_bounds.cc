@@ -35,8 +35,12 @@ Range BoundInOwnType(const ElementOp& op) {
 }
 
 Basis BasisOnKnownOperands(const Kernel& kernel) {
-  if (!IsFloat(ComponentType(kernel.result_type))) return Basis::kChoice;
-  return IsComplex(kernel.type) ? Basis::kOneOp : Basis::kAllowed;
+  // The ranges of these are estimates even then.
+  if (IsComplex(kernel.type) || IsComplex(kernel.result_type) ||
+      kernel.opcode == Opcode::kStochasticConvert) {
+    return Basis::kOneOp;
+  }
+  return IsFloat(kernel.result_type) ? Basis::kAllowed : Basis::kChoice;
 }
 
 }  // namespace

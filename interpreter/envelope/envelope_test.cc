@@ -197,6 +197,22 @@ TEST(EnvelopeTest, AZeroInAFormatWithoutOneIsNanOrTiny) {
   EXPECT_FALSE(Admits("ieee", entry, 2));
 }
 
+TEST(EnvelopeTest, AComplexInfinityOrSubnormalOpensNothing) {
+  EXPECT_FALSE(
+      Admits("xla-cpu", "x = f32[] constant(inf) r = c64[] convert(x)", 30));
+  EXPECT_FALSE(Admits("xla-cpu", R"(x = c64[] constant((1e-45, 1))
+    y = c64[] constant((2, 1)) r = compare(x, y), direction=EQ)",
+                      1));
+}
+
+TEST(EnvelopeTest, LargeIntegersThatAreEqualAsDoublesDiffer) {
+  const Module module = Parse(R"(x = s64[] constant(7) z = s64[] constant(0)
+    q = divide(x, z) c = s64[] constant(9000000000000000000) r = xor(q, c))");
+  Literal observed = Evaluate({module}).value();
+  observed.SetBits(0, observed.GetBits(0) ^ 2);
+  EXPECT_EQ(Assess({module}, observed, HloPolicy()).value().tally.undecided, 1);
+}
+
 TEST(EnvelopeTest, ATraceNamesTheFirstWrongInstruction) {
   auto chain = [](std::string_view op) {
     return Parse(absl::StrCat("x = f32[] constant(3) a = sine(x) b = ", op,

@@ -119,7 +119,8 @@ std::optional<Deviation> Tally::Add(const Enclosure& legal,
       continue;
     }
     if (range.pinned || range.is_point() ||
-        center.GetComplex(i) == observed.GetComplex(i)) {
+        (IsFloat(ComponentType(type)) &&
+         center.GetComplex(i) == observed.GetComplex(i))) {
       continue;
     }
     if (!median) median = MedianMagnitude(center);
