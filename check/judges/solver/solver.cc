@@ -98,23 +98,23 @@ bool IsPointwise(const Claim& claim) {
 // The claims are all of one attempt.
 Outcome Decide(std::span<const Claim> claims, const Policy& policy) {
   std::vector<Claim> left;
-  std::optional<Witness> slight;
+  std::optional<Witness> best;
   for (const Claim& claim : claims) {
-    std::optional<Witness> witness = Sample(claim, policy);
-    bool holds = false;
-    if (!witness || !witness->is_glaring) {
-      Exhaustion all = Exhaust(claim, policy);
-      holds = all.holds;
-      if (all.witness) witness = std::move(all.witness);
-    }
-    if (witness && witness->is_glaring) return {witness};
-    if (witness) slight = std::move(witness);
-    if (!holds) left.push_back(claim);
+    Exhaustion all = Exhaust(claim, policy);
+    if (all.holds) continue;
+    if (KeepClearer(best, Sample(claim, policy)) ||
+        KeepClearer(best, std::move(all.witness)))
+      return {best};
+    left.push_back(claim);
   }
-  if (slight) return {slight};
   if (left.empty()) return {};
+  // Z3 would only find another difference in the last bit.
+  if (best && best->clarity == Clarity::kSlight) return {best};
   const Terms& terms = left[0].fails.terms();
-  return terms.ok() ? AskZ3(left, policy) : Outcome{.reason = terms.failure()};
+  Outcome outcome =
+      terms.ok() ? AskZ3(left, policy) : Outcome{.reason = terms.failure()};
+  KeepClearer(outcome.witness, std::move(best));
+  return outcome;
 }
 
 // Adds what is left to prove of one array of the result.

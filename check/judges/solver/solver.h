@@ -34,8 +34,8 @@ struct SolverAnswer {
 };
 
 // What is too hard gives up within about 0.2 s, and about 10 s.
-inline constexpr int64_t kDefaultSolverSteps = 600'000;
-inline constexpr int64_t kProvingSolverSteps = 30'000'000;
+inline constexpr int64_t kDefaultSolverSteps = 2'000'000;
+inline constexpr int64_t kProvingSolverSteps = 100'000'000;
 
 // The modules must be valid. The same question has the same answer on any
 // machine. It may fork, so the process must have no other threads.

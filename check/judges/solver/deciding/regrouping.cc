@@ -38,6 +38,8 @@ class Regrouping {
     met_zero_ = false;
     pending_.clear();
     // The last rounding is to the fold's own type.
+    if (is_sum_ && count_ == 1 && tree.Is(kMultiply))
+      return counts_.contains(ExactProduct(tree[0], tree[1])) && ignores_zeros_;
     const bool rounds = tree.Is(kConvert) && IsFloat(tree[0].type());
     if (rounds) {
       pending_.push_back({tree[0], terms_.Bool(true)});

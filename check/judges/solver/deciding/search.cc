@@ -12,8 +12,12 @@ namespace hlocheck::solver {
 namespace {
 
 // The first of them have only ordinary values, which make the plainest reports.
-constexpr int kSamples = 48;
+constexpr int kSamples = 4096;
 constexpr int kOrdinarySamples = 8;
+// Once a slight difference is in hand, a glaring one is not sought for long.
+constexpr int kSamplesAfterSlight = 128;
+// Tens of milliseconds.
+constexpr int64_t kMostSamplingSteps = 500'000;
 // In roundings. More than any policy allows a function on a CPU or a GPU.
 constexpr double kGlaringError = 64;
 
@@ -45,7 +49,7 @@ class Trial {
     has_values_ = valuation_.Run();
     if (!has_values_ || valuation_.ValueOf(claim_.fails).bits == 0)
       return std::nullopt;
-    Witness witness{.is_glaring = IsGlaring()};
+    Witness witness{.clarity = HowClear()};
     for (const auto& [place, bits] : cells_)
       witness.cells.push_back({place[0], place[1], place[2], bits});
     return witness;
@@ -53,25 +57,29 @@ class Trial {
 
  private:
   Lane Read(Term input, int64_t position) {
+    input.terms().Spend(2);
     const auto [cell, is_new] =
         cells_.try_emplace({input->numbers[0], position, input->numbers[1]});
     if (is_new) cell->second = BitsOfLane(input.type(), draw_(input));
     return LaneOfBits(input.type(), cell->second);
   }
 
-  bool IsGlaring() const {
+  Clarity HowClear() const {
     for (const Term x : terms()) {
       if (x.is_constant() || !MayFlush(x.type(), policy_)) continue;
       const double size = std::fabs(valuation_.ValueOf(x).real());
-      if (size > 0 && size < FormatOf(x.type()).MinNormal()) return false;
+      if (size > 0 && size < FormatOf(x.type()).MinNormal())
+        return Clarity::kDoubtful;
     }
     const ElementType type = claim_.before.type();
-    if (!IsFloat(type) || policy_.exact) return true;
+    if (!IsFloat(type) || policy_.exact) return Clarity::kGlaring;
     const double a = valuation_.ValueOf(claim_.before).real();
     const double b = valuation_.ValueOf(claim_.after).real();
     const double error =
         std::min(kGlaringError * FormatOf(type).UnitRoundoff(), 0.25);
-    return !(std::fabs(a - b) < error * std::fabs(a));
+    if (a == b) return Clarity::kDoubtful;
+    return std::fabs(a - b) < error * std::fabs(a) ? Clarity::kSlight
+                                                   : Clarity::kGlaring;
   }
 
   const Claim& claim_;
@@ -80,7 +88,7 @@ class Trial {
   Valuation valuation_;
   std::vector<Term> variables_;
   std::function<Lane(Term)> draw_;
-  std::map<std::array<int64_t, 3>, uint64_t> cells_;
+  absl::flat_hash_map<std::array<int64_t, 3>, uint64_t> cells_;
   bool has_values_ = true;
 };
 
@@ -97,21 +105,30 @@ class Sampler {
     }
   }
 
-  Lane Draw(Term x, bool is_ordinary) {
+  Lane Draw(Term x, int sample) {
     if (x.Is(Kind::kVariable)) {
       const auto last = static_cast<uint64_t>(x->hi);
       return {Below(4) == 0 ? Below(2) * last : Below(last + 1)};
     }
     const ElementType type = x.type();
     const std::vector<Term>& constants = constants_[type];
-    switch (is_ordinary ? 0 : Below(4)) {
+    // Logarithms and roots need a sample that is all between 0 and 1.
+    if (sample % 4 == 1 && sample < 4 * kOrdinarySamples && IsFloat(type))
+      return NearestTo(type, static_cast<double>(Below(15) + 1) / 16);
+    auto near = [&](Lane lane) {
+      return LaneOfBits(type, BitsOfLane(type, lane) + Below(3) - 1);
+    };
+    switch (sample < kOrdinarySamples ? 0 : Below(6)) {
       case 1:
         return Edge(type);
       case 2:
-        if (constants.empty()) return LaneOfBits(type, engine_());
-        return LaneOfBits(
-            type, BitsOfLane(type, constants[Below(constants.size())].lane()) +
-                      Below(3) - 1);
+        return LaneOfBits(type, engine_());
+      case 3:
+        return near(PowerOfTwo(type));
+      case 4:
+        if (!constants.empty())
+          return near(constants[Below(constants.size())].lane());
+        [[fallthrough]];
       default:
         if (!IsFloat(type))
           return LaneOfBits(type, Below(12) - (IsSigned(type) ? 3 : 0));
@@ -124,6 +141,12 @@ class Sampler {
 
  private:
   uint64_t Below(uint64_t count) { return engine_() % count; }
+
+  Lane PowerOfTwo(ElementType type) {
+    const auto exponent = static_cast<int>(Below(BitWidth(type)));
+    if (!IsFloat(type)) return {uint64_t{1} << exponent};
+    return NearestTo(type, std::ldexp(Below(4) == 0 ? -1 : 1, exponent - 4));
+  }
 
   Lane Edge(ElementType type) {
     if (!IsFloat(type)) {
@@ -152,6 +175,12 @@ bool IsSettled(Term x) {
 
 }  // namespace
 
+bool KeepClearer(std::optional<Witness>& best, std::optional<Witness> other) {
+  if (other && (!best || other->clarity > best->clarity))
+    best = std::move(other);
+  return best && best->clarity == Clarity::kGlaring;
+}
+
 bool MayFlush(ElementType type, const Policy& policy) {
   return policy.flushes_subnormals && IsFloat(type) && BitWidth(type) > 8 &&
          FormatOf(type).exponent_bits >= 8;
@@ -177,16 +206,17 @@ std::optional<Witness> Sample(const Claim& claim, const Policy& policy) {
   Terms& terms = claim.fails.terms();
   if (!terms.ok()) return std::nullopt;
   // One long sum must not use up the steps that a proof needs.
-  const int64_t reserve = terms.steps_left() / 4 * 3;
+  const int64_t reserve =
+      terms.steps_left() - std::min(terms.steps_left() / 8, kMostSamplingSteps);
   terms.Allow(terms.steps_left() - reserve);
   Trial trial(claim, policy);
   Sampler sampler(trial.terms());
   std::optional<Witness> best;
   for (int i = 0; i < kSamples && trial.has_values(); ++i) {
-    std::optional<Witness> witness = trial.Run(
-        [&](Term x) { return sampler.Draw(x, i < kOrdinarySamples); });
-    if (witness && (!best || witness->is_glaring)) best = std::move(witness);
-    if (best && best->is_glaring) break;
+    if (KeepClearer(best,
+                    trial.Run([&](Term x) { return sampler.Draw(x, i); })) ||
+        (best && best->clarity == Clarity::kSlight && i >= kSamplesAfterSlight))
+      break;
   }
   terms.Allow(reserve + terms.steps_left());
   return best;
@@ -228,10 +258,7 @@ Exhaustion Exhaust(const Claim& claim, const Policy& policy) {
     if (!valuation.Run()) return {.witness = result.witness};
     if (valuation.ValueOf(claim.fails).bits == 0) continue;
     result.holds = false;
-    std::optional<Witness> witness = Confirm(claim, policy, world.given);
-    if (witness && (!result.witness || witness->is_glaring))
-      result.witness = std::move(witness);
-    if ((result.witness && result.witness->is_glaring) ||
+    if (KeepClearer(result.witness, Confirm(claim, policy, world.given)) ||
         ++confirmations == kMostConfirmations)
       break;
   }

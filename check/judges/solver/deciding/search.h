@@ -10,6 +10,13 @@
 
 namespace hlocheck::solver {
 
+// How unlikely the policy is to excuse a difference.
+enum class Clarity : uint8_t {
+  kDoubtful,  // It has a subnormal that may be flushed, or is a zero's sign.
+  kSlight,    // It is a few roundings.
+  kGlaring,
+};
+
 struct Witness {
   struct Cell {
     int64_t array;
@@ -20,9 +27,11 @@ struct Witness {
 
   // The elements that the claim reads. The others may be anything.
   std::vector<Cell> cells;
-  // Whether the difference is too large for rounding or flushing to excuse.
-  bool is_glaring = false;
+  Clarity clarity = Clarity::kGlaring;
 };
+
+// Keeps the clearer of the two, and says whether that is glaring.
+bool KeepClearer(std::optional<Witness>& best, std::optional<Witness> other);
 
 // Values for some of a claim's variables and inputs.
 using Model = absl::flat_hash_map<Term, Lane>;
@@ -31,7 +40,7 @@ using Model = absl::flat_hash_map<Term, Lane>;
 std::optional<Witness> Confirm(const Claim& claim, const Policy& policy,
                                const Model& model);
 
-// Tries a few inputs: ordinary ones, edges, and those near the claim's
+// Tries some inputs: ordinary ones, edges, and those near the claim's
 // constants.
 std::optional<Witness> Sample(const Claim& claim, const Policy& policy);
 

@@ -145,18 +145,12 @@ std::optional<Value> EncodeContraction(const OpToEncode& in) {
   std::vector<Array> factors;
   for (const Array& x : in.operands)
     factors.push_back(x.As(is_float ? FactorType(x.type(), type) : type));
-  const bool always_meets =
-      is_dot ||
-      EveryWindowMeets(
-          in.op.Get(attr::kWindow),
-          Pick(factors[0].dims(), in.op.Get(attr::kDimLabels).input_spatial));
-
   auto elements = [=](const Index& index) {
     const std::vector<Pairing> pairings =
         (is_dot ? DotPairings : ConvolutionPairings)(in, index);
-    if (pairings.empty()) return Zero(in.terms, type);
-    const Term sum = FromParts(type, [&](int part) {
-      TermList members;
+    return FromParts(type, [&](int part) {
+      // The reference starts from +0, even in a type that lacks it.
+      TermList members = {Zero(in.terms, is_float ? ElementType::kF64 : type)};
       for (const auto& [member, in_rhs] : pairings) {
         const Term a = factors[0].At(member.index);
         const Term b = factors[1].At(in_rhs);
@@ -167,11 +161,6 @@ std::optional<Value> EncodeContraction(const OpToEncode& in) {
       }
       return Fold(folding, std::move(members), in.terms);
     });
-    if (always_meets || !is_float) return sum;
-    // A sum of nothing is +0, and a fold of nothing -0.
-    std::vector<Member> members;
-    for (const Pairing& pairing : pairings) members.push_back(pairing.member);
-    return Select(AnyExists(in.terms, members), sum, Zero(in.terms, type));
   };
   return Value{Array(in.terms, in.op.shape, factors, std::move(elements))};
 }

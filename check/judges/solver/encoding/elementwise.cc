@@ -188,7 +188,8 @@ TermList ElementsAt(std::span<const Array> arrays, const Index& index) {
 
 Term MayDropNan(Opcode opcode, const Policy& policy, Term value,
                 const TermList& members) {
-  if (!IsSetIn(policy, policy.min_max_drop_nan)) return value;
+  if (!IsSetIn(policy, policy.min_max_drop_nan) || !IsFloat(value.type()))
+    return value;
   TermList keys = members;
   std::ranges::sort(keys, std::less());
   return Choice(Legal::kSome, absl::StrCat("the ", NameOf(opcode), " of a NaN"),

@@ -207,6 +207,9 @@ std::optional<Value> Encoder::OnArrays(const OpToEncode& in) {
     case kScan:
       return Scan(in);
     case kSort:
+      if (std::optional<Value> known =
+              Folded(in, whole_ops_.CallOf(in, *module_)))
+        return known;
       return EncodeSort(in);
     case kWhile:
       return Unrolled(op, in.operands);
@@ -334,15 +337,20 @@ Value Encoder::Whole(const OpToEncode& in) {
                          : absl::StrCat(NameOf(op.opcode), " in a branch"));
   }
   const Term call = whole_ops_.CallOf(in, *module_);
-  if (!is_before_) {
-    calls_of_after_.insert(call);
-    if (may_hang) new_loops_.insert(call);
-  } else if (calls_of_after_.contains(call)) {
+  if (is_before_) {
     new_loops_.erase(call);
-  } else if (std::optional<Value> known = OnConstants(in)) {
-    return *std::move(known);
+  } else if (may_hang) {
+    new_loops_.insert(call);
   }
-  return ResultsOf(call, op.shape);
+  std::optional<Value> known = Folded(in, call);
+  return known ? *std::move(known) : ResultsOf(call, op.shape);
+}
+
+// `after` may have a choice, so only `before` takes the reference's value, and
+// only where `after` has not kept the op.
+std::optional<Value> Encoder::Folded(const OpToEncode& in, Term call) {
+  if (!is_before_) calls_of_after_.insert(call);
+  return calls_of_after_.contains(call) ? std::nullopt : OnConstants(in);
 }
 
 }  // namespace hlocheck::solver

@@ -40,6 +40,7 @@ class Encoder {
   std::optional<Value> Unrolled(const Instruction& loop, Value state);
   std::optional<Value> Scan(const OpToEncode& in);
   Value Whole(const OpToEncode& in);
+  std::optional<Value> Folded(const OpToEncode& in, Term call);
   Value Fail(const Shape& shape, std::string reason);
 
   Terms& terms_;

@@ -16,6 +16,8 @@ using enum Opcode;
 // Past this, a combiner that needs its members one by one is not encoded.
 constexpr int64_t kMostMembersInOrder = 4096;
 
+constexpr char kNoIdentity[] = "an initial value that is no identity";
+
 Term SeveralExist(Terms& terms, std::span<const Member> members) {
   Term one = terms.Bool(false);
   Term several = one;
@@ -106,7 +108,6 @@ class Reduction {
 
   // An initial value may count any number of times.
   Term Tree(int k, std::span<const Member> members) const {
-    constexpr char kTag[] = "an initial value that is no identity";
     const Term initial = Initial(k, {});
     const Opcode op = *ops_[k];
     const bool is_pred = type(k) == ElementType::kPred;
@@ -119,19 +120,37 @@ class Reduction {
             : Not(Same(initial, identity));
     if (is_sum || IsFloatProduct(k)) {
       const Term value = Plain(k, initial, members);
-      return Choice(Legal::kAny, kTag, is_open, value, {value});
+      return Choice(Legal::kAny, kNoIdentity, is_open, value, {value});
     }
     if (op == kXor || (op == kMultiply && !is_pred)) {
-      return Choice(Legal::kSome, absl::StrCat(kTag, " of ", NameOf(op)),
+      return Choice(Legal::kSome, absl::StrCat(kNoIdentity, " of ", NameOf(op)),
                     is_open, Plain(k, initial, members),
                     {initial, Plain(k, identity, members)});
     }
-    const Term counts = Choice(Legal::kSome, kTag, is_open, terms_.Bool(true),
-                               {AsKey(initial)});
-    const Term value = Plain(k, Select(counts, initial, identity), members);
-    if (!IsFloat(type(k)) || !in_.policy.min_max_drop_nan) return value;
-    return MayDropNan(op, in_.policy, value,
-                      value.Is(op) ? value->operands : TermList{value});
+    return Idempotent(k, initial, members);
+  }
+
+  // Floats meet in the narrowest type that holds them, whose identity may not
+  // be that of the combiner's type.
+  Term Idempotent(int k, Term initial, std::span<const Member> members) const {
+    const Opcode op = *ops_[k];
+    TermList xs = {initial};
+    for (const Member& member : members)
+      xs.push_back(inputs_[k].At(member.index));
+    if (IsFloat(type(k))) NarrowTogether(absl::MakeSpan(xs));
+    const ElementType narrow = xs[0].type();
+    const Term identity = Identity(terms_, op, narrow);
+    const Term is_open =
+        And(terms_.Bool(reorders_), Not(Same(xs[0], identity)));
+    xs[0] = Select(Choice(Legal::kSome, kNoIdentity, is_open, terms_.Bool(true),
+                          {AsKey(initial)}),
+                   xs[0], identity);
+    for (size_t i = 0; i < members.size(); ++i)
+      xs[i + 1] = AsMember(members[i], xs[i + 1]);
+    const Term value = Fold({op, narrow}, std::move(xs), terms_);
+    return Convert(MayDropNan(op, in_.policy, value,
+                              value.Is(op) ? value->operands : TermList{value}),
+                   type(k));
   }
 
   TermList Combine(TermList state, const TermList& member) const {

@@ -1,11 +1,12 @@
 #include "check/judges/solver/smt/smt.h"
 
 #include <algorithm>
-#include <cstring>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "check/judges/solver/smt/float_bits.h"
 #include "check/judges/solver/smt/translation.h"
+#include "check/judges/solver/terms/algebra.h"
 #include "process/child_process.h"
 
 namespace hlocheck::solver {
@@ -13,12 +14,14 @@ namespace {
 
 using enum Opcode;
 
-// Z3's units of work in one of our steps, so that both take about as long.
-constexpr int64_t kUnitsPerStep = 2;
+// Our steps in one of Z3's units of work, so that both take about as long: on
+// bits alone, and with functions or integers among them.
+constexpr int64_t kStepsPerUnit = 2;
+constexpr int64_t kStepsPerMixedUnit = 5;
 constexpr int kMostMegabytes = 2048;
 // Only for a Z3 that hangs: tens of times what the steps should take.
 constexpr double kLeastSeconds = 10;
-constexpr double kSecondsPerStep = 1e-5;
+constexpr double kSecondsPerStep = 3e-6;
 
 struct Method {
   Floats floats;
@@ -50,12 +53,12 @@ std::vector<Method> MethodsFor(const Claim& claim) {
 class Session {
  public:
   Session(const Policy& policy, int64_t steps)
-      : policy_(policy), units_(steps * kUnitsPerStep) {}
+      : policy_(policy), steps_(steps) {}
 
   Outcome Decide(const Claim& claim) {
     Outcome outcome;
     for (const Method& method : MethodsFor(claim)) {
-      outcome = Try(claim, method);
+      outcome = Try(claim, method, /*is_picky=*/false);
       if (outcome.is_proved() || outcome.witness) break;
     }
     return outcome;
@@ -73,9 +76,11 @@ class Session {
         .mk_solver();
   }
 
-  z3::check_result Check(z3::solver& solver, double share) {
-    const auto allowed =
-        static_cast<int64_t>(static_cast<double>(units_ - used_) * share);
+  z3::check_result Check(z3::solver& solver, double share,
+                         int64_t steps_per_unit) {
+    const int64_t allowed =
+        static_cast<int64_t>(static_cast<double>(steps_) * share) /
+        steps_per_unit;
     if (allowed <= 0) return z3::unknown;
     solver.set("rlimit",
                static_cast<unsigned>(std::min<int64_t>(allowed, INT32_MAX)));
@@ -83,8 +88,10 @@ class Session {
     const z3::stats stats = solver.statistics();
     for (unsigned i = 0; i < stats.size(); ++i) {
       if (stats.key(i) != "rlimit count") continue;
-      used_ = stats.is_uint(i) ? stats.uint_value(i)
-                               : static_cast<int64_t>(stats.double_value(i));
+      const int64_t units = stats.is_uint(i)
+                                ? stats.uint_value(i)
+                                : static_cast<int64_t>(stats.double_value(i));
+      steps_ -= (units - std::exchange(units_so_far_, units)) * steps_per_unit;
     }
     return result;
   }
@@ -103,46 +110,52 @@ class Session {
     return Confirm(claim, policy_, model);
   }
 
-  Outcome Try(const Claim& claim, const Method& method) {
-    const Translation formula(context_, claim.fails, method.floats);
+  // With `is_picky`, only a model that the policy is unlikely to excuse will
+  // do.
+  Outcome Try(const Claim& claim, const Method& method, bool is_picky) {
+    Term fails = claim.fails;
+    if (is_picky)
+      fails = And(fails, Not(And(IsZero(claim.before), IsZero(claim.after))));
+    const Translation formula(context_, fails, method.floats);
     z3::solver solver = SolverFor(formula, method);
     solver.add(formula.facts());
-    solver.add(formula.TruthOf(claim.fails));
-    const z3::check_result result = Check(solver, method.share);
+    solver.add(formula.TruthOf(fails));
+    for (const Term x : formula.terms()) {
+      if (is_picky && MayFlush(x.type(), policy_) && !x.is_constant())
+        solver.add(!FloatBits{x.type(), formula.BitsOf(x)}.IsSubnormal());
+    }
+    const z3::check_result result =
+        Check(solver, method.share,
+              formula.is_plain() && !method.as_integers ? kStepsPerUnit
+                                                        : kStepsPerMixedUnit);
     if (result == z3::unsat) return {};
     if (result == z3::unknown) return {.reason = kOutOfSteps};
     std::optional<Witness> witness =
         WitnessOf(claim, formula, solver.get_model());
     if (!witness) return {.reason = Obstacle(claim)};
-    if (witness->is_glaring || !policy_.flushes_subnormals) return {witness};
-    // Flushing may excuse that one, so look for one without subnormals.
-    for (const Term x : formula.terms()) {
-      if (MayFlush(x.type(), policy_) && !x.is_constant())
-        solver.add(!FloatBits{x.type(), formula.BitsOf(x)}.IsSubnormal());
-    }
-    if (Check(solver, method.share) != z3::sat) return {witness};
-    const std::optional<Witness> better =
-        WitnessOf(claim, formula, solver.get_model());
-    return {better ? better : witness};
+    if (witness->clarity == Clarity::kDoubtful && !is_picky)
+      KeepClearer(witness, Try(claim, method, /*is_picky=*/true).witness);
+    return {witness};
   }
 
   z3::context context_;
   const Policy& policy_;
-  int64_t units_;
-  int64_t used_ = 0;
+  int64_t steps_;
+  int64_t units_so_far_ = 0;
 };
 
-// A letter for the kind, and then the reason or the cells.
+// R and the reason, or the clarity and the cells.
 std::string Serialized(const Outcome& outcome) {
   if (!outcome.witness) return "R" + outcome.reason;
   const std::vector<Witness::Cell>& cells = outcome.witness->cells;
-  return "W" + std::string(reinterpret_cast<const char*>(cells.data()),
-                           cells.size() * sizeof(Witness::Cell));
+  return static_cast<char>(outcome.witness->clarity) +
+         std::string(reinterpret_cast<const char*>(cells.data()),
+                     cells.size() * sizeof(Witness::Cell));
 }
 
 Outcome Deserialized(const std::string& bytes) {
   if (bytes[0] == 'R') return {.reason = bytes.substr(1)};
-  Witness witness;
+  Witness witness{.clarity = static_cast<Clarity>(bytes[0])};
   witness.cells.resize((bytes.size() - 1) / sizeof(Witness::Cell));
   std::ranges::copy(bytes.substr(1),
                     reinterpret_cast<char*>(witness.cells.data()));
@@ -151,12 +164,10 @@ Outcome Deserialized(const std::string& bytes) {
 
 Outcome DecideAll(std::span<const Claim> claims, const Policy& policy) {
   z3::set_param("memory_max_size", kMostMegabytes);
-  // Never freed, as the process ends here and that takes time.
-  static auto* const kSession =
-      new Session(policy, claims[0].fails.terms().steps_left());
+  Session session(policy, claims[0].fails.terms().steps_left());
   Outcome all;
   for (const Claim& claim : claims) {
-    Outcome outcome = kSession->Decide(claim);
+    Outcome outcome = session.Decide(claim);
     if (outcome.witness) return outcome;
     if (all.is_proved()) all = std::move(outcome);
   }

@@ -72,10 +72,8 @@ Term FloatSum(const Folding& folding, const TermList& members, Terms& terms) {
   std::optional<Term> simple;
   if (folding.inexactness == 0 && xs.size() == 2) {
     simple = AsOneOp(kAdd, folding.type, xs[0], xs[1]);
-  } else if (folding.inexactness == 0 && xs.size() == 1) {
-    if (IsOneValue(xs[0])) simple = Convert(xs[0], folding.type);
-    if (xs[0].Is(Kind::kProduct))
-      simple = AsOneOp(kMultiply, folding.type, xs[0][0], xs[0][1]);
+  } else if (folding.inexactness == 0 && xs.size() == 1 && IsOneValue(xs[0])) {
+    simple = Convert(xs[0], folding.type);
   }
   return simple ? *simple : FoldNode(folding, std::move(xs), terms);
 }

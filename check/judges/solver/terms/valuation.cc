@@ -9,8 +9,8 @@
 namespace hlocheck::solver {
 namespace {
 
-// Computing a value costs about a sixth of making a term.
-constexpr int64_t kValuesPerStep = 6;
+// Computing a value costs about a third of making a term.
+constexpr int64_t kValuesPerStep = 3;
 
 Lane Otherwise(ElementType type, Lane value) {
   if (!IsFloat(type)) return LaneOfBits(type, ~value.bits);
