@@ -170,12 +170,12 @@ def test_a_function_is_fuzzed_as_a_pass():
     assert not hlocheck.check(MAXIMUM, hlo_pass=swapping(" minimum("))
 
 
-def test_a_campaign_with_suspects_has_not_passed():
-    def raises_epsilon(text):
-        return text.replace("epsilon=", "epsilon=1")
+def test_a_campaign_with_suspects_has_not_passed(unbounded_corpus):
+    def raises_factor(text):
+        return text.replace("constant(1.375)", "constant(1.75)")
 
     campaign = hlocheck.fuzz(
-        raises_epsilon, ops=["batch-norm-inference"], types=["f32"], seed=1, programs=40
+        raises_factor, corpus=unbounded_corpus, ops=["map"], types=["f32"], seed=1, programs=1
     )
     assert (campaign.passed, campaign.findings) == (False, ())
     assert "suspect" in repr(campaign)

@@ -79,22 +79,23 @@ def test_a_pass_that_never_fired_has_shown_nothing(hlocheck, module):
     assert "never fired" in hlocheck("check", path, "--pass-command", "cat", status=3).stdout
 
 
-RAISES_EPSILON = ["--pass-command", "sed 's/epsilon=/epsilon=1/'"]
-RAISES_EPSILON += ["--ops", "batch-norm-inference", "--types", "f32", "--programs", 40]
+RAISES_FACTOR = ["--pass-command", "sed 's/constant(1.375)/constant(1.75)/'"]
+RAISES_FACTOR += ["--ops", "map", "--types", "f32", "--programs", 1]
 
 
-def test_a_suspect_is_no_pass_and_can_be_checked_again(hlocheck, tmp_path):
+def test_a_suspect_is_no_pass_and_can_be_checked_again(hlocheck, tmp_path, unbounded_corpus):
     files = ["--junit", "report.xml", "--html", "report.html"]
-    result = hlocheck(*PASSES_ALONE, *RAISES_EPSILON, *files, "--json", status=3)
+    flags = [*RAISES_FACTOR, "--corpus", unbounded_corpus]
+    result = hlocheck(*PASSES_ALONE, *flags, *files, "--json", status=3)
     assert result["suspects"] and not result["findings"]
     assert 'errors="1"' in (tmp_path / "report.xml").read_text()
     assert "suspect, with a result" in (tmp_path / "report.html").read_text()
-    assert "suspect" in hlocheck("fuzz", "--resume", *RAISES_EPSILON[:2], status=3).stderr
+    assert "suspect" in hlocheck("fuzz", "--resume", *RAISES_FACTOR[:2], status=3).stderr
 
     again = result["doubt"].partition("as a case: hlocheck ")[2].splitlines()[0]
     assert hlocheck(*shlex.split(again), "--json", status=3)["suspects"] == result["suspects"][:1]
     (case,) = (tmp_path / "hlocheck-cases").glob("*/case.json")
-    replayed = hlocheck("replay", case.parent, *RAISES_EPSILON[:2], "--json", status=3)
+    replayed = hlocheck("replay", case.parent, *RAISES_FACTOR[:2], "--json", status=3)
     assert replayed["verdict"] == "suspect"
 
 
