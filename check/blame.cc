@@ -1,11 +1,13 @@
 #include "check/blame.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "check/judges/inputs.h"
-#include "check/judges/vacuity.h"
+#include "check/judges/result.h"
+#include "check/judges/rewrite.h"
+#include "check/probes.h"
+#include "check/search.h"
 #include "hlo/io/npz.h"
 #include "hlo/status_macros.h"
 #include "interpreter/evaluator.h"
@@ -14,63 +16,33 @@
 namespace hlocheck {
 namespace {
 
-// A drawn trip count may be huge, and such a set of inputs is passed over.
-constexpr int64_t kMaxStepsOnDrawnInputs = 20'000;
-
-struct InputSet {
-  enum class Aim : uint8_t { kNone, kLandmarks, kDomains };
-
-  std::vector<Literal> Draw(std::span<const Module> modules,
-                            const Computation& entry, uint64_t seed) const {
-    if (aim == Aim::kDomains) return ArgumentsInDomain(modules[0], entry, seed);
-    return aim == Aim::kLandmarks
-               ? PointedArguments(modules, entry, seed, style)
-               : RandomArguments(entry, seed, style);
-  }
-
-  bool IsNeeded(const Vacuity& so_far) const {
-    return aim != Aim::kDomains || so_far.has_seen_nan();
-  }
-
-  Finding Labelled(Finding finding) const {
-    if (style != ValueStyle::kEdges) return finding;
-    constexpr std::string_view kLabel =
-        "\nonly inputs with infinities, NaNs or extremes show it, so it may be "
-        "an unsafe rewrite that is intended";
-    finding.report.failure->judgement.reason += kLabel;
-    finding.report.stages.back().pass = finding.failure().judgement;
-    return finding;
-  }
-
-  ValueStyle style;
-  Aim aim = Aim::kNone;
-};
-
-constexpr InputSet kSets[] = {
-    {ValueStyle::kOrdinary},
-    {ValueStyle::kDyadic},
-    {ValueStyle::kOrdinary, InputSet::Aim::kLandmarks},
-    {ValueStyle::kOrdinary, InputSet::Aim::kDomains},
-    {ValueStyle::kDyadic, InputSet::Aim::kLandmarks},
-    {ValueStyle::kEdges, InputSet::Aim::kLandmarks}};
-
-// A small pair costs microseconds, and its fault may need one rare value.
-int RoundsFor(const Module& module) {
-  constexpr int64_t kMostElements = 200'000;
-  constexpr int64_t kMostRounds = 24;
-  int64_t elements = 1;
-  for (const ComputationPtr& computation : module.Computations()) {
-    for (const Instruction& op : computation->instructions()) {
-      if (op.opcode == Opcode::kWhile) elements += kMostElements / 8;
-      if (op.shape.is_array()) elements += op.shape.element_count();
-    }
-  }
-  return std::clamp<int64_t>(kMostElements / elements, 1, kMostRounds);
-}
-
-void Object(const Vacuity& vacuity, const Module& module, Report& report) {
-  std::optional<Judgement> objection = vacuity.Objection(module);
-  if (objection) report.stages.front().pass = std::move(objection);
+// Each pass may be right by its own input, and the last stage still not be a
+// result of the first.
+void CompareTheEnds(const Evaluated& first, Evaluated last,
+                    const Policy& policy, const CheckOptions& options,
+                    Report& report) {
+  const auto is_legal = [&] {
+    const absl::StatusOr<Judgement> alone =
+        Judge(first,
+              NestedLike(first.program.module.entry->root().shape, last.result),
+              policy, {.may_be_rewritten = policy.rewrites}, options.limits);
+    return !alone.ok() || !IsFailure(alone->verdict);
+  };
+  Terms terms = TermsOf(policy, options);
+  terms.explains = terms.tries_other_choices = false;
+  const absl::StatusOr<Ruling> ruling = JudgeRewrite(first, last, terms);
+  // Several rewrites in a row need not be one, so the result alone must fail
+  // too.
+  if (!ruling.ok() || !ruling->is_refuted() || is_legal()) return;
+  report.Add({.name = "all passes",
+              .instructions = last.program.module.InstructionCount(),
+              .pass = ruling->judgement},
+             options);
+  report.failure = Failure{.stage = report.stages.back().name,
+                           .judgement = ruling->judgement,
+                           .observed = last.result,
+                           .before = first.program.module,
+                           .after = last.program.module};
 }
 
 absl::StatusOr<Finding> Walk(const Dump& dump, Program program,
@@ -79,12 +51,17 @@ absl::StatusOr<Finding> Walk(const Dump& dump, Program program,
   Evaluated current{std::move(program)};
   ASSIGN_OR_RETURN(current.result, Evaluate(current.program, options.limits,
                                             nullptr, &current.outfeed));
+  const Evaluated first = current;
   Report report;
   report.Add({.name = "input",
               .instructions = current.program.module.InstructionCount()},
              options);
   JudgeStages(std::span(dump.stages).subspan(1), policy, options, current,
               report, reading);
+  if (!report.failure && report.stages.size() > 2) {
+    CompareTheEnds(first, current, policy, options, report);
+    if (report.failure) current = first;
+  }
   report.expected = current.result;
   if (report.failure) {
     Failure& failure = *report.failure;
@@ -116,38 +93,6 @@ absl::StatusOr<Finding> Walk(const Dump& dump, Program program,
 
 }  // namespace
 
-std::optional<Finding> CheckOnSharperInputs(Program program, Report& first,
-                                            std::span<const Pipeline> pipelines,
-                                            CheckOptions options,
-                                            uint64_t seed) {
-  const ComputationPtr entry =
-      OuterSignature(*program.module.entry, program.devices);
-  options.limits.max_loop_steps =
-      std::min(options.limits.max_loop_steps, kMaxStepsOnDrawnInputs);
-  options.thorough = false;
-  options.on_stage = nullptr;
-  // A compiler costs more for each set, and is known to be loose with NaN.
-  const std::span sets = std::span(kSets).subspan(
-      1, pipelines[0].after ? std::size(kSets) - 1 : 3);
-  std::vector<Module> modules = {program.module};
-  if (pipelines[0].after) modules.push_back(*pipelines[0].after);
-  Vacuity vacuity;
-  vacuity.Add(first.expected);
-  const size_t rounds = pipelines[0].after ? RoundsFor(program.module) : 1;
-  // The last set runs once: on enough extremes, any regrouping overflows.
-  for (size_t i = 0; i <= rounds * (sets.size() - 1); ++i) {
-    const InputSet& set = sets[i / rounds];
-    if (!set.IsNeeded(vacuity)) continue;
-    program.arguments = set.Draw(modules, *entry, ++seed);
-    absl::StatusOr<Report> report = Check(program, pipelines, options);
-    if (report.ok() && report->failure)
-      return set.Labelled({std::move(program), *std::move(report)});
-    if (report.ok()) vacuity.Add(report->expected);
-  }
-  Object(vacuity, program.module, first);
-  return std::nullopt;
-}
-
 std::optional<absl::Status> FitOfInputs(const Dump& dump,
                                         const BlameOptions& options) {
   const absl::StatusOr<Module> module =
@@ -177,40 +122,23 @@ absl::StatusOr<Finding> Blame(const Dump& dump, const BlameOptions& options) {
       OuterSignature(*program.module.entry, options.devices);
   const Policy policy =
       options.policy ? *options.policy : PolicyOf(dump, options.reading);
+  Search search({.unsafe = SearchOptions::Unsafe::kFailsIfShown,
+                 .tries_harder = options.proves});
   CheckOptions check = options.check;
-  if (options.inputs) {
-    ASSIGN_OR_RETURN(program.arguments,
-                     LoadArguments(*options.inputs, *entry, options.reading));
-    return Walk(dump, program, policy, check, options.reading);
-  }
-
-  absl::StatusOr<Finding> shown = absl::UnknownError("");
-  uint64_t seed = options.seed;
-  Vacuity vacuity;
-  for (const InputSet& set : kSets) {
-    if (!set.IsNeeded(vacuity)) continue;
-    program.arguments = set.Draw({&program.module, 1}, *entry, seed++);
-    absl::StatusOr<Finding> found =
-        Walk(dump, program, policy, check, options.reading);
-    if (found.ok() && found->report.failure)
-      return set.Labelled(*std::move(found));
-    if (found.ok()) {
-      vacuity.Add(found->report.expected);
-      check.limits.max_loop_steps =
-          std::min(check.limits.max_loop_steps, kMaxStepsOnDrawnInputs);
-      check.thorough = false;
-    }
-    // Edge values often leave little to decide, which takes nothing from what
-    // ordinary ones showed.
-    if (!shown.ok() ||
-        (found.ok() &&
-         shown->report.Worst().verdict == Verdict::kInconclusive &&
-         found->report.Worst().verdict < Verdict::kInconclusive)) {
-      shown = std::move(found);
-    }
-  }
-  if (shown.ok()) Object(vacuity, program.module, shown->report);
-  return shown;
+  if (!options.inputs || options.proves) check.search = &search;
+  auto walk = [&](const Program& given, const CheckOptions& how) {
+    return Walk(dump, given, policy, how, options.reading);
+  };
+  ASSIGN_OR_RETURN(program.arguments,
+                   options.inputs
+                       ? LoadArguments(*options.inputs, *entry, options.reading)
+                       : RandomArguments(*entry, options.seed));
+  ASSIGN_OR_RETURN(Finding finding,
+                   options.inputs
+                       ? CheckWithWitness(program, check, walk)
+                       : CheckOnProbes(program, options.seed, check, walk));
+  if (options.proves) RequireProof(finding.report);
+  return finding;
 }
 
 }  // namespace hlocheck

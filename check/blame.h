@@ -1,5 +1,4 @@
-// Looks for a failure on several sets of inputs: in XLA's dumps, with no XLA at
-// hand, or in a pipeline.
+// Looks for the pass at fault in XLA's dumps, with no XLA at hand.
 
 #ifndef CHECK_BLAME_H_
 #define CHECK_BLAME_H_
@@ -19,19 +18,11 @@ struct BlameOptions {
   std::optional<std::string> inputs{};
   uint64_t seed = 0;
   int64_t devices = 0;
+  bool proves = false;
   std::optional<Policy> policy{};  // In place of what the dump's options say.
   ReadLimits reading{};
   CheckOptions check{};
 };
-
-// For a program whose inputs were drawn and showed nothing: a finding on dyadic
-// inputs, where no rounding can hide a lost term, or on those at its own
-// bounds. If `first` had NaNs, also on inputs in the ops' domains; if even
-// those give no number, `first` becomes inconclusive.
-std::optional<Finding> CheckOnSharperInputs(Program program, Report& first,
-                                            std::span<const Pipeline> pipelines,
-                                            CheckOptions options,
-                                            uint64_t seed);
 
 // Why the file of inputs is not for this module, or OK if it is. Nothing if the
 // module cannot be read.

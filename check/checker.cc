@@ -7,8 +7,9 @@
 #include "absl/time/clock.h"
 #include "backends/bisection.h"
 #include "check/judges/result.h"
+#include "check/judges/rewrite.h"
 #include "check/judges/tracing.h"
-#include "check/rewrite_judgement.h"
+#include "check/search.h"
 #include "check/stages/dumps.h"
 #include "check/stages/execution.h"
 #include "check/stages/partitioning.h"
@@ -48,16 +49,14 @@ class PipelineRun {
   absl::Status Run() {
     RETURN_IF_ERROR(FinishStage({.name = "input"}));
     if (pipeline_.after) {
-      RETURN_IF_ERROR(
-          FinishStage(Advance(pipeline_.after_name, *pipeline_.after,
-                              {pipeline_.policy, options_.thorough})));
+      RETURN_IF_ERROR(FinishStage(
+          Advance(pipeline_.after_name, *pipeline_.after, pipeline_.policy)));
     }
     while (!stopped_ && passes_run_ < pipeline_.passes.size()) {
       const Pass& pass = *pipeline_.passes[passes_run_++];
       const absl::StatusOr<Module> after = RunGuarded(pass);
       if (absl::IsNotFound(after.status())) return after.status();
-      Stage stage =
-          Advance(pass.name, after, {PolicyFor(pass), options_.thorough});
+      Stage stage = Advance(pass.name, after, PolicyFor(pass));
       stage.is_own_pass = true;
       RETURN_IF_ERROR(FinishStage(std::move(stage)));
     }
@@ -103,7 +102,7 @@ class PipelineRun {
 
   // Judges what a pass gave, and makes it the current stage.
   Stage Advance(std::string_view name, const absl::StatusOr<Module>& after,
-                const RewriteTerms& terms) {
+                const Policy& policy) {
     Stage stage{.name = std::string(name),
                 .changed = !after.ok() || after->entry != module().entry};
     if (!stage.changed) return stage;
@@ -111,7 +110,8 @@ class PipelineRun {
         after.ok() ? WithModule(current_.program, *after) : after.status();
     Evaluated next{program.value_or(Program{})};
     const absl::StatusOr<Judgement> judged =
-        program.ok() ? JudgeRewrite(current_, next, terms, options_.limits)
+        program.ok() ? JudgePass(current_, next, TermsOf(policy, options_),
+                                 options_.search)
                      : program.status();
     stage.pass = judged.ok()
                      ? *judged
@@ -126,7 +126,7 @@ class PipelineRun {
             NestedLike(module().entry->root().shape, next.result);
       Fail(std::move(failure));
     }
-    if (!terms.policy.exact) last_run_.reset();
+    if (!policy.exact) last_run_.reset();
     if (judged.ok()) current_ = std::move(next);
     return stage;
   }

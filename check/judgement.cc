@@ -1,8 +1,35 @@
 #include "check/judgement.h"
 
 #include <algorithm>
+#include <functional>
 
 namespace hlocheck {
+
+std::string_view NameOf(Grounds grounds) {
+  constexpr std::string_view kNames[] = {
+      "equal bits", "bounds",    "statistics", "reals",  "freedoms",
+      "samples",    "no inputs", "exhaustion", "solver", "structure"};
+  return kNames[static_cast<int>(grounds)];
+}
+
+bool Judgement::is_proved() const {
+  return verdict <= Verdict::kRewrite && !obligations.empty() &&
+         std::ranges::all_of(obligations, IsProof, &Settled::grounds);
+}
+
+void PointAt(const Module& module, const Instruction& op,
+             Judgement& judgement) {
+  judgement.instruction = op.name;
+  judgement.opcode = NameOf(op.opcode);
+  judgement.source = module.SourceOf(op);
+  judgement.op_name = op.metadata.op_name;
+  for (const ComputationPtr& computation : module.Computations()) {
+    const std::vector<Instruction>& all = computation->instructions();
+    if (std::less_equal()(all.data(), &op) &&
+        std::less_equal()(&op, &all.back()))
+      judgement.computation = computation;
+  }
+}
 
 bool SameResult(const Literal& a, const Literal& b) {
   if (a == b) return true;

@@ -4,6 +4,7 @@
 #define CHECK_JUDGEMENT_H_
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,7 +19,39 @@ namespace hlocheck {
 
 class Partitioning;
 
+// The judge that settled an obligation. The last four speak of all inputs.
+enum class Grounds : uint8_t {
+  kEqualBits,
+  kBounds,
+  kStatistics,
+  kReals,
+  kFreedoms,
+  kSamples,
+  kNoInputs,
+  kExhaustion,
+  kSolver,
+  kStructure,
+};
+
+std::string_view NameOf(Grounds grounds);
+inline bool IsProof(Grounds grounds) { return grounds >= Grounds::kNoInputs; }
+
+// One change that a pass made, and what became of it.
+struct Settled {
+  std::string instruction{};  // Before the pass; empty for the whole module.
+  std::string opcode{};
+  std::string source{};
+  int64_t size = 0;   // The ops on both sides.
+  int64_t count = 1;  // How often it came up, as in the trips of a loop.
+  Verdict verdict = Verdict::kExact;
+  Grounds grounds = Grounds::kEqualBits;
+  std::string unproved{};  // Why, if a proof was looked for.
+};
+
 struct Judgement {
+  // Whether a pass is right for all inputs.
+  bool is_proved() const;
+
   Verdict verdict = Verdict::kExact;
   double unchecked = 0;  // The share of the elements, from 0 to 1.
   std::string reason{};
@@ -27,11 +60,20 @@ struct Judgement {
   std::string instruction{};
   std::string opcode{};
   std::string source{};
+  std::string op_name{};
   ComputationPtr computation{};  // That holds it.
   // Its value, or else the output that is wrong.
   std::shared_ptr<const MarkedArray> array{};
 
   Difference difference{};  // Of the whole result.
+
+  std::vector<Settled> obligations{};  // Of a pass.
+  // How many inputs there are, if every one was tried.
+  std::optional<int64_t> all_inputs{};
+  // With `suspect`: other arrays for the parameters, on which the pass fails.
+  std::optional<std::vector<Literal>> witness{};
+  // Whether only infinities, NaNs, signed zeros or extremes make it fail.
+  bool is_unsafe = false;
 };
 
 // A program, and what the reference makes of it.
@@ -41,10 +83,15 @@ struct Evaluated {
   std::vector<Literal> outfeed{};
   // If it comes from a program on whole arrays.
   std::shared_ptr<const Partitioning> partitioning{};
+  // With other choices than the reference's, once that was needed.
+  mutable std::optional<Literal> other_result{};
 };
 
 // Bit for bit, except that any NaN equals any other.
 bool SameResult(const Literal& a, const Literal& b);
+
+// Names the instruction, which is in the module.
+void PointAt(const Module& module, const Instruction& op, Judgement& judgement);
 
 // For a stage that gave no result, though the one before it did.
 Judgement JudgementOfError(const absl::Status& error, Verdict otherwise);

@@ -12,6 +12,7 @@
 #include "absl/strings/str_join.h"
 #include "check/cases/cause.h"
 #include "check/report/report_text.h"
+#include "check/search.h"
 #include "check/version.h"
 #include "cli/output.h"
 #include "cli/setup.h"
@@ -42,6 +43,7 @@ void VisitSettings(Flags& flags, Visit visit) {
   visit("removes", flags.removes);
   visit("policy", flags.policy);
   visit("strict", flags.strict);
+  visit("prove", flags.prove);
   visit("ops", flags.ops);
   visit("types", flags.types);
   visit("corpus", flags.corpus);
@@ -186,6 +188,12 @@ absl::StatusOr<CampaignSetup> SetUpCampaign(const Flags& given) {
     pipeline.policy.rewrites &= !flags.strict;
   }
   campaign.check = CheckOptionsOf(flags, kFuzzTimeout);
+  campaign.check.has_drawn_inputs = true;
+  if (flags.prove) {
+    campaign.search = std::make_shared<Search>(SearchOptions{
+        .unsafe = SearchOptions::Unsafe::kFailsIfShown, .is_patient = true});
+    campaign.check.search = campaign.search.get();
+  }
   ASSIGN_OR_RETURN(campaign.focus, FocusOf(flags, campaign.pipelines));
   campaign.seed = *flags.seed;
   campaign.first_index = flags.first.value_or(0);

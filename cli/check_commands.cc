@@ -9,11 +9,12 @@
 #include "check/cases/loading.h"
 #include "check/cases/policy_file.h"
 #include "check/cases/saved_case.h"
-#include "check/judges/exhaustion.h"
+#include "check/judges/rewrite.h"
+#include "check/probes.h"
 #include "check/report/pages/check_page.h"
 #include "check/report/report_json.h"
 #include "check/report/report_text.h"
-#include "check/rewrite_judgement.h"
+#include "check/search.h"
 #include "cli/commands.h"
 #include "cli/exit_status.h"
 #include "cli/output.h"
@@ -66,8 +67,24 @@ absl::StatusOr<Report> LoadAndCheck(const Flags& flags,
   ASSIGN_OR_RETURN(const LoadedProgram loaded, LoadProgram(flags));
   RETURN_IF_ERROR(AddForeignWork(flags, loaded, pipelines));
   program = loaded.program;
-  const CheckOptions options = PrintingStages(flags);
-  ASSIGN_OR_RETURN(Report report, Check(program, pipelines, options));
+  using enum SearchOptions::Unsafe;
+  const bool is_of_a_compiler = std::ranges::any_of(
+      pipelines,
+      [](const Pipeline& it) { return it.backend != nullptr && !it.claims; });
+  Search search({.unsafe = is_of_a_compiler ? kIsARewrite : kFails,
+                 .tries_harder = flags.prove,
+                 .exhausts_modules = flags.after.has_value()});
+  CheckOptions options = PrintingStages(flags);
+  const bool probes = loaded.has_drawn_inputs && !flags.actual;
+  // Without parameters, one run is all that there is to try.
+  if (probes || flags.prove || program.arguments.empty())
+    options.search = &search;
+  const CheckPipelines check{pipelines};
+  ASSIGN_OR_RETURN(
+      Finding finding,
+      probes ? CheckOnProbes(program, flags.seed.value_or(0), options, check)
+             : CheckWithWitness(program, options, check));
+  Report& report = finding.report;
   if (!report.failure && flags.pass_command &&
       std::ranges::none_of(report.stages, [](const Stage& stage) {
         return stage.is_own_pass && stage.changed;
@@ -75,22 +92,14 @@ absl::StatusOr<Report> LoadAndCheck(const Flags& flags,
     report.stages.back().pass = {.verdict = Verdict::kInconclusive,
                                  .unchecked = 1,
                                  .reason = "the pass never fired"};
-    return report;
   }
-  if (report.failure || !loaded.has_drawn_inputs || flags.actual ||
-      report.Worst().verdict == Verdict::kUnsupported) {
-    return report;
+  if (flags.prove) RequireProof(report);
+  if (!flags.json && report.is_on_other_inputs) {
+    Show("on other inputs:\n");
+    for (const Stage& stage : report.stages) Show(StageText(flags, stage));
   }
-  std::optional<Finding> other = CheckOnSharperInputs(
-      program, report, pipelines, options, flags.seed.value_or(0));
-  if (!other) other = CheckOnEveryInput(program, pipelines[0], options);
-  if (!other) return report;
-  if (!flags.json) {
-    Show(other->report.all_inputs ? "on every input:\n" : "on other inputs:\n");
-    for (const Stage& stage : other->report.stages) Show(StageLine(stage));
-  }
-  program = other->program;
-  return other->report;
+  program = finding.program;
+  return std::move(report);
 }
 
 TestCase TestOf(const Flags& flags, const Conclusion& conclusion) {
@@ -180,7 +189,8 @@ absl::StatusOr<Conclusion> BlameModule(const Flags& flags, const Dump& dump,
   if (!flags.json) {
     Show(absl::Utf8SafeCEscape(dump.name) + "\n");
     for (const std::string& note : notes) Show(note + "\n");
-    for (const Stage& stage : blamed->report.stages) Show(StageLine(stage));
+    for (const Stage& stage : blamed->report.stages)
+      Show(StageText(flags, stage));
   }
   ASSIGN_OR_RETURN(Conclusion conclusion,
                    Conclude(flags, dump.name, *blamed, {}));
@@ -245,9 +255,9 @@ absl::StatusOr<int> BlameCommand(const Flags& flags) {
                      "; make them with XLA_FLAGS='--xla_dump_to=FOLDER "
                      "--xla_dump_hlo_pass_re=.* --xla_dump_large_constants'"));
   }
-  BlameOptions options{flags.inputs,  flags.seed.value_or(0),
-                       flags.devices, std::nullopt,
-                       flags.reading, PrintingStages(flags)};
+  BlameOptions options{
+      flags.inputs, flags.seed.value_or(0), flags.devices,        flags.prove,
+      std::nullopt, flags.reading,          PrintingStages(flags)};
   options.check.on_stage = nullptr;
   if (flags.policy) {
     ASSIGN_OR_RETURN(options.policy, LoadPolicy(*flags.policy));

@@ -307,6 +307,14 @@ class Parser {
     AddLimits();
   }
 
+  void AddProving() {
+    command_->add_flag(
+        "--prove", flags_.prove,
+        "Try harder to prove each pass; exit with 3 if one is not");
+    command_->add_flag("--obligations", flags_.obligations,
+                       "Show each change, and the judge that settled it");
+  }
+
   void AddCheck() {
     Command("check", "Compare a backend with the reference after each pass",
             "check module.hlo --inputs in.npz");
@@ -315,10 +323,11 @@ class Parser {
     AddJudging();
     command_->add_flag("--save", flags_.save, "Save a case even if it passes");
     AddNoReduce();
+    AddProving();
     File("--actual", flags_.actual,
          "Judge this npz file, a result computed elsewhere")
         ->excludes("--backend", "--backend-command", "--passes",
-                   "--pass-command");
+                   "--pass-command", "--prove");
     File("--after", flags_.after, "Judge this module, a rewrite made elsewhere")
         ->excludes("--backend", "--backend-command", "--passes",
                    "--pass-command", "--actual");
@@ -329,6 +338,8 @@ class Parser {
     Command("fuzz", "Check generated programs, and shrink those that fail",
             "fuzz --passes scatter-expander --seconds 30");
     AddJudging();
+    command_->add_flag("--prove", flags_.prove,
+                       "Judge each change on all inputs, and count the proofs");
     Option("--seed", flags_.seed, "Of the campaign (random)");
     Option("--programs", flags_.programs, "How many to check")
         ->check(AtLeast(1));
@@ -372,6 +383,7 @@ class Parser {
     Option("folder", flags_.module,
            "From --xla_dump_to, with --xla_dump_hlo_pass_re=.*")
         ->required();
+    AddProving();
     Option("--module", flags_.only_module,
            "Only the modules with this in their name");
     AddInputs();

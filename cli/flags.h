@@ -40,6 +40,8 @@ struct Flags {
   std::optional<std::string> test_command;
   std::optional<std::string> policy;
   bool strict = false;
+  bool prove = false;
+  bool obligations = false;
 
   bool json = false;
   std::optional<std::string> html;

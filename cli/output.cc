@@ -40,11 +40,17 @@ std::string SavedLine(const Flags& flags, const std::string& folder,
                       "; next: ", ReplayCommandLine(flags, folder), "\n");
 }
 
+std::string StageText(const Flags& flags, const Stage& stage) {
+  return StageLine(stage) + (flags.obligations ? ObligationLines(stage) : "");
+}
+
 CheckOptions PrintingStages(const Flags& flags) {
   CheckOptions options = CheckOptionsOf(flags, kCheckTimeout);
   options.thorough = true;
   if (!flags.json)
-    options.on_stage = [](const Stage& stage) { Show(StageLine(stage)); };
+    options.on_stage = [&flags](const Stage& stage) {
+      Show(StageText(flags, stage));
+    };
   return options;
 }
 
@@ -78,6 +84,8 @@ absl::StatusOr<Conclusion> Conclude(const Flags& flags, std::string subject,
   const Report& report = finding.report;
   if (!flags.json) Show(VerdictText(report));
   Conclusion conclusion{std::move(subject), report};
+  conclusion.has_failed_strictly =
+      flags.strict && report.Worst().verdict == Verdict::kRewrite;
   if (finding.program.module.entry == nullptr ||
       (!report.failure && !flags.save))
     return conclusion;

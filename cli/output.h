@@ -18,6 +18,9 @@ std::string ReplayCommandLine(const Flags& flags, const std::string& folder);
 std::string SavedLine(const Flags& flags, const std::string& folder,
                       int64_t instructions);
 
+// With its obligations, if the flags ask for them.
+std::string StageText(const Flags& flags, const Stage& stage);
+
 // For a check that a person reads as it goes.
 CheckOptions PrintingStages(const Flags& flags);
 

@@ -17,7 +17,7 @@ testing::AssertionResult SurvivesFuzzing(const std::string& pass,
       pipeline.ok() ? CheckFocus(options.focus) : pipeline.status();
   if (!usable.ok()) return AssertionFailure() << usable.message();
 
-  const CheckOptions check;
+  const CheckOptions check{.has_drawn_inputs = true};
   bool has_fired = false;
   for (int64_t done = 0; done < options.programs;) {
     ProgramLane lane(options.seed, done / kLaneLength, options.focus,

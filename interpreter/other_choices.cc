@@ -1,6 +1,7 @@
 #include "interpreter/other_choices.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <utility>
 #include <vector>
@@ -13,9 +14,66 @@
 #include "interpreter/evaluator.h"
 #include "interpreter/movement.h"
 #include "interpreter/reduction.h"
+#include "interpreter/scalar_function.h"
 
 namespace hlocheck {
 namespace {
+
+using enum Opcode;
+
+bool IsNarrowSum(const Instruction& op) {
+  const std::optional<ScalarProgram> program =
+      ScalarProgram::From(*op.called[0]);
+  if (!program || program->results.size() != 1) return false;
+  const ElementType type = program->types[program->results[0]];
+  return IsFloat(type) && BitWidth(type) < 32 &&
+         (program->CombiningOp(0) == kAdd ||
+          program->CombiningOp(0) == kMultiply);
+}
+
+// Whether the op leaves nothing open but the last bits of an f32 or f64 sum.
+bool IsOrdinaryFold(const Computation& computation, const Instruction& op) {
+  const std::optional<ScalarProgram> program =
+      ScalarProgram::From(*op.called[0]);
+  if (!program || program->results.size() != 1) return false;
+  const std::optional<Opcode> combining = program->CombiningOp(0);
+  if (combining != kAdd && combining != kMultiply)
+    return combining && combining != kXor;
+  if (IsNarrowSum(op)) return false;
+  if (op.opcode == kScatter) return true;
+  const std::optional<Literal>& initial = computation.operand(op, 1).literal;
+  return initial && initial->GetComplex(0) == (combining == kAdd ? 0.0 : 1.0);
+}
+
+bool HasOpenIntegers(const Computation& computation, const Instruction& op) {
+  return IsInteger(op.shape.type()) &&
+         (op.opcode == kDivide || op.opcode == kRemainder ||
+          (op.opcode == kConvert &&
+           IsFloat(computation.operand(op, 0).shape.type())));
+}
+
+bool IsOpenAt(ElementType type, std::span<const Literal> operands, int64_t i) {
+  if (operands.size() == 1) {
+    const long double x = std::trunc(operands[0].GetDouble(i));
+    return !(x >= MinInteger(type) && x <= MaxInteger(type));
+  }
+  const int64_t divisor = operands[1].GetInteger(i);
+  return divisor == 0 || (IsSigned(type) && divisor == -1 &&
+                          operands[0].GetInteger(i) == MinInteger(type));
+}
+
+absl::StatusOr<Literal> WithOtherIntegers(Evaluator& evaluator,
+                                          const Computation& computation,
+                                          const Instruction& op,
+                                          std::span<Literal> operands) {
+  const std::vector<Literal> given(operands.begin(), operands.end());
+  ASSIGN_OR_RETURN(Literal result, evaluator.Apply(computation, op, operands));
+  for (int64_t i = 0; i < result.element_count(); ++i) {
+    if (IsOpenAt(result.type(), given, i))
+      result.SetBits(i, result.GetBits(i) ^ 0x5555555555555555);
+  }
+  return result;
+}
 
 // Only scalar indices in one batch have an order that is plain.
 bool BreaksItsOrder(const Instruction& scatter, const Literal& indices) {
@@ -85,11 +143,13 @@ bool HasPlainCombiner(Evaluator& evaluator, const Instruction& op) {
   return program && program->results.size() == 1 && program->CombiningOp(0);
 }
 
-absl::StatusOr<Literal> ApplyOtherwise(Evaluator& evaluator,
+absl::StatusOr<Literal> ApplyOtherwise(Evaluator& evaluator, Freedoms freedoms,
                                        const Computation& computation,
                                        const Instruction& op,
                                        std::span<Literal> operands) {
-  using enum Opcode;
+  if (freedoms.integers && HasOpenIntegers(computation, op) &&
+      !NeedsNarrowing(computation, op, operands))
+    return WithOtherIntegers(evaluator, computation, op, operands);
   if (op.opcode == kSort && !op.Get(attr::kIsStable)) {
     for (Literal& operand : operands)
       operand = Reversed(operand, op.Get(attr::kDimensions));
@@ -99,7 +159,8 @@ absl::StatusOr<Literal> ApplyOtherwise(Evaluator& evaluator,
   const bool folds =
       op.opcode == kReduce || op.opcode == kScatter ||
       (op.opcode == kReduceWindow && HasPlainCombiner(evaluator, op));
-  if (!folds || NeedsNarrowing(computation, op, operands)) {
+  if (!folds || !freedoms.combiners ||
+      NeedsNarrowing(computation, op, operands)) {
     return evaluator.Apply(computation, op, operands);
   }
   const size_t half = operands.size() / 2;
@@ -119,11 +180,48 @@ absl::StatusOr<Literal> ApplyOtherwise(Evaluator& evaluator,
 
 }  // namespace
 
-absl::StatusOr<Literal> EvaluateWithOtherChoices(
-    const Program& program, const EvaluationLimits& limits) {
-  return EvaluateIntercepted(program, limits, [](Evaluator& evaluator) {
-    return std::bind_front(ApplyOtherwise, std::ref(evaluator));
+const char* ChoiceIn(const Computation& computation, const Instruction& op) {
+  if (HasOpenIntegers(computation, op)) {
+    return op.opcode == kConvert ? "may give any value for a float out of range"
+                                 : "may give any value for a quotient by zero, "
+                                   "or one that overflows";
+  }
+  if ((op.opcode == kSort && !op.Get(attr::kIsStable)) ||
+      (op.opcode == kTopK && !IsStableTopK(op))) {
+    return "may put its ties in any order";
+  }
+  if (op.opcode == kReduceWindow && IsNarrowSum(op))
+    return "may round at each step";
+  if (op.opcode != kScatter && op.opcode != kReduce) return nullptr;
+  if (op.Get(attr::kUniqueIndices))
+    return "may lose updates, since it promises unique indices";
+  if (op.Get(attr::kIndicesAreSorted))
+    return "may lose updates, since it promises sorted indices";
+  if (IsOrdinaryFold(computation, op)) return nullptr;
+  return op.opcode == kScatter
+             ? "may take its updates in any order"
+             : "may combine in any order, round at each step, and use its "
+               "initial value more than once";
+}
+
+Evaluator::Interceptor OtherChoices(Evaluator& evaluator, Freedoms freedoms) {
+  return std::bind_front(ApplyOtherwise, std::ref(evaluator), freedoms);
+}
+
+absl::StatusOr<Literal> EvaluateWithOtherChoices(const Program& program,
+                                                 const EvaluationLimits& limits,
+                                                 Freedoms freedoms) {
+  return EvaluateIntercepted(program, limits, [&](Evaluator& evaluator) {
+    return OtherChoices(evaluator, freedoms);
   });
+}
+
+absl::StatusOr<Literal> EvaluateChoosing(const Program& program,
+                                         Choosing choosing,
+                                         const EvaluationLimits& limits) {
+  if (choosing) return EvaluateWithOtherChoices(program, limits, *choosing);
+  return EvaluateIntercepted(
+      program, limits, [](Evaluator&) { return Evaluator::Interceptor(); });
 }
 
 }  // namespace hlocheck

@@ -4,9 +4,8 @@
 // The walk does tuples, calls, branches, loops, scans and async ops. A Domain
 // does the ops on arrays, and has these members:
 //
-//   using Value = ...;  // Made from a Literal; with Tuple and
-//   mutable_elements. StatusOr<Value> Apply(const Computation&, const
-//   ScheduledOp&, span<Value>);
+//   using Value = ...;  // With Tuple and mutable_elements.
+//   StatusOr<Value> Apply(const Computation&, const ScheduledOp&, span<Value>);
 //   // After each instruction. It may replace the value.
 //   void Observe(const Computation&, InstructionId, Value&);
 //   // Around call number `i` by `caller`, which not every legal run need make.
@@ -15,9 +14,16 @@
 //
 //   static Literal Center(const Value&);  // The reference's own value.
 //   static bool IsCertain(const Value&);  // Whether no other is legal.
-//   static Value Uncertain(Value);  // For what an uncertain branch or loop
-//   gave. Value Typed(const Shape&, Value);  // In the element types of the
-//   shape.
+//   Value Uncertain(Value);  // For what an uncertain branch or loop gave.
+//
+// A domain that has this applies the ops for which it is false, which must
+// include scans and async ops:
+//
+//   bool Follows(const Computation&, const Instruction&);
+//
+// Any other makes a Value from a Literal, and has these:
+//
+//   Value Typed(const Shape&, Value);  // In the element types of the shape.
 //   // Element i is element positions[i] of the arrays, laid end to end.
 //   static Value Take(span<const Value>, const Dims& positions, const Dims&);
 
@@ -69,7 +75,7 @@ class Walk {
                            : operands.push_back(operand);
         }
         ASSIGN_OR_RETURN(value,
-                         !step.kernel && IsWalked(op.opcode)
+                         !step.kernel && Follows(computation, op)
                              ? Follow(computation, op, operands)
                              : domain_.Apply(computation, step, operands));
         operands.clear();
@@ -94,6 +100,30 @@ class Walk {
         return Conditional(op, operands);
       case kWhile:
         return While(op, std::move(operands[0]));
+      default:
+        break;
+    }
+    if constexpr (kChooses) {
+      return StrayAsyncOp(op);
+    } else {
+      return FollowOther(computation, op, operands);
+    }
+  }
+
+ private:
+  static constexpr bool kChooses = requires { &Domain::Follows; };
+
+  bool Follows(const Computation& computation, const Instruction& op) {
+    if (!IsWalked(op.opcode)) return false;
+    if constexpr (kChooses) return domain_.Follows(computation, op);
+    return true;
+  }
+
+  absl::StatusOr<Value> FollowOther(const Computation& computation,
+                                    const Instruction& op,
+                                    std::span<Value> operands) {
+    using enum Opcode;
+    switch (op.opcode) {
       case kScan:
         return Scan(op, operands);
       case kCopyStart:
@@ -106,7 +136,6 @@ class Walk {
     }
   }
 
- private:
   static Values TakeAll(std::span<Value> values) {
     return {std::make_move_iterator(values.begin()),
             std::make_move_iterator(values.end())};
@@ -130,7 +159,7 @@ class Walk {
                      CallFrom(op, branch, 0, is_certain,
                               TakeAll(operands.subspan(branch + 1, 1))));
     return is_certain ? std::move(result)
-                      : Domain::Uncertain(std::move(result));
+                      : domain_.Uncertain(std::move(result));
   }
 
   absl::StatusOr<Value> While(const Instruction& op, Value state) {
@@ -144,7 +173,7 @@ class Walk {
       RETURN_IF_ERROR(watch.Step(ends, [&] { return Domain::Center(state); }));
       if (ends)
         return is_certain ? std::move(state)
-                          : Domain::Uncertain(std::move(state));
+                          : domain_.Uncertain(std::move(state));
       RETURN_IF_ERROR(evaluator_.CountLoopStep(op));
       ASSIGN_OR_RETURN(
           state, CallFrom(op, 1, calls + 1, is_certain, TakeAll({&state, 1})));

@@ -1,7 +1,6 @@
 #include "check/cases/cause.h"
 
 #include <algorithm>
-#include <cmath>
 #include <filesystem>
 
 #include "absl/strings/ascii.h"
@@ -11,6 +10,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "check/cases/saved_case.h"
+#include "check/judges/samples.h"
 #include "check/report/report_json.h"
 #include "hlo/io/file.h"
 #include "hlo/status_macros.h"
@@ -34,42 +34,6 @@ std::string PlaceOf(const Failure& failure) {
       return std::string(absl::StripSuffix(word, ":"));
   }
   return "";
-}
-
-bool IsInexact(const Literal& array) {
-  return IsFloat(array.type()) || IsComplex(array.type());
-}
-
-// Each part of a complex number by itself.
-Literal PartsOf(const Literal& array) {
-  return array.Reinterpret(
-      ComponentType(array.type()),
-      {array.element_count() * (IsComplex(array.type()) ? 2 : 1)});
-}
-
-bool HasSpecials(const Literal& value) {
-  return std::ranges::any_of(value.Leaves(), [](const Literal& array) {
-    if (!IsInexact(array)) return false;
-    const Literal parts = PartsOf(array);
-    for (int64_t i = 0; i < parts.element_count(); ++i) {
-      if (!std::isfinite(parts.GetDouble(i))) return true;
-    }
-    return false;
-  });
-}
-
-// Other values stay, so that ties and bounds do.
-Literal Tamed(const Literal& array, bool is_positive) {
-  if (!IsInexact(array)) return array;
-  const double most = std::sqrt(FormatOf(array.type()).MaxFinite()) / 2;
-  Literal parts = PartsOf(array);
-  for (int64_t i = 0; i < parts.element_count(); ++i) {
-    const double size = std::fabs(parts.GetDouble(i));
-    const bool is_tame =
-        size < most && (size > 1 / most || (size == 0 && !is_positive));
-    if (!is_tame || is_positive) parts.SetDouble(i, is_tame ? size : 1.5);
-  }
-  return parts.Reinterpret(array.type(), array.dims());
 }
 
 absl::StatusOr<std::set<std::string>> CausesOfCases(const fs::path& folder) {
@@ -173,19 +137,14 @@ absl::StatusOr<std::set<std::string>> LoadCauses(const std::string& path) {
 bool IsUnsafeRewrite(const Finding& finding, const CheckOptions& options) {
   const Failure& failure = finding.failure();
   if (!failure.after || !failure.observed) return false;
-  const bool gives_specials =
-      HasSpecials(finding.report.expected) || HasSpecials(*failure.observed);
-  for (const bool is_positive : {false, true}) {
-    if (is_positive && !gives_specials) break;
-    Program tame = finding.program;
-    for (Literal& argument : tame.arguments)
-      argument = Tamed(argument, is_positive);
-    if (tame.arguments != finding.program.arguments &&
-        !FailsAlike(tame, failure, options)) {
-      return true;
-    }
-  }
-  return false;
+  return NeedsExtremes(
+      finding.program.arguments,
+      Literal::Tuple({finding.report.expected, *failure.observed}),
+      [&](const std::vector<Literal>& arguments) {
+        Program tame = finding.program;
+        tame.arguments = arguments;
+        return FailsAlike(tame, failure, options).has_value();
+      });
 }
 
 }  // namespace hlocheck

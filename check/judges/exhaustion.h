@@ -1,19 +1,25 @@
-// Judging a rewrite on every input, where there are few enough.
+// Every input of an obligation, where there are few enough.
 
 #ifndef CHECK_JUDGES_EXHAUSTION_H_
 #define CHECK_JUDGES_EXHAUSTION_H_
 
+#include <cstdint>
 #include <optional>
 
-#include "check/reduce/reducer.h"
+#include "absl/functional/function_ref.h"
+#include "check/judges/obligation.h"
 
 namespace hlocheck {
 
-// For a pipeline with a rewrite. Gives the worst report, with its inputs and
-// their number in all, or nothing if there are too many.
-std::optional<Finding> CheckOnEveryInput(const Program& program,
-                                         const Pipeline& pipeline,
-                                         CheckOptions options);
+// About how many elements one run of both sides computes.
+double WorkOf(const Obligation& obligation);
+
+// Visits the obligation on each input, or SideBySide on each batch of them if
+// it IsElementwise, until `visit` gives false. Gives their number, or nothing
+// if all of them would be more than `most_work`.
+std::optional<int64_t> ForEveryInput(
+    const Obligation& obligation, double most_work,
+    absl::FunctionRef<bool(const Obligation&)> visit);
 
 }  // namespace hlocheck
 

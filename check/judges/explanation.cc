@@ -71,16 +71,8 @@ void Locate(const Module& module, const Deviation& deviation,
   judgement.reason = Explain(deviation);
   if (!deviation.array.is_wrong.empty())
     judgement.array = std::make_shared<MarkedArray>(deviation.array);
-  const Instruction* op = deviation.instruction;
-  if (op == nullptr) return;
-  judgement.instruction = op->name;
-  judgement.opcode = NameOf(op->opcode);
-  judgement.source = module.SourceOf(*op);
-  for (const ComputationPtr& computation : module.Computations()) {
-    for (const Instruction& other : computation->instructions()) {
-      if (&other == op) judgement.computation = computation;
-    }
-  }
+  if (deviation.instruction != nullptr)
+    PointAt(module, *deviation.instruction, judgement);
 }
 
 bool HasOp(const Module& module, bool (*is_wanted)(const Instruction&)) {

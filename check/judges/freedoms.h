@@ -1,22 +1,27 @@
-// Refutes a rewrite that leaves a backend a choice which its input did not. The
-// reference cannot show that alone, since it makes the same choice in both.
+// A rewrite is wrong if it leaves a backend a choice which its input did not.
+// The reference cannot show that alone, since it makes the same choice in both.
+// So the module after is run again with other choices.
 
 #ifndef CHECK_JUDGES_FREEDOMS_H_
 #define CHECK_JUDGES_FREEDOMS_H_
 
 #include <optional>
 
-#include "check/judgement.h"
-#include "interpreter/evaluation_limits.h"
+#include "check/judges/obligation.h"
+#include "interpreter/other_choices.h"
 
 namespace hlocheck {
 
-// If `after` may legally give what `before` may not, puts that in
-// `after.result` and says where the choice is.
-std::optional<Judgement> RefuteByOtherChoices(const Evaluated& before,
-                                              Evaluated& after,
-                                              const Policy& policy,
-                                              const EvaluationLimits& limits);
+Freedoms FreedomsOf(const Policy& policy);
+
+// What `after` gives with other choices, unless that is a result that either
+// module is already known to give.
+std::optional<Literal> NewResultOfOtherChoices(const Evaluated& before,
+                                               const Evaluated& after,
+                                               const Terms& terms);
+
+// For an obligation that only other choices refute: says where the choice is.
+void BlameTheChoice(const Obligation& obligation, Ruling& ruling);
 
 }  // namespace hlocheck
 

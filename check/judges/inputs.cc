@@ -85,9 +85,20 @@ uint64_t IntegerBits(ElementType type, ValueStyle style, Draws& draws) {
 }
 
 struct Landmarks {
-  explicit Landmarks(std::span<const Module> modules) {
+  static constexpr int64_t kMostFromAnArray = 8;
+  static constexpr size_t kMostToCombine = 6;
+
+  Landmarks(std::span<const Module> modules, std::span<const Literal> hints) {
     std::set<int64_t> whole = {0};
     std::set<double> real = {0, 1};
+    auto add = [&](const Literal& array) {
+      const int64_t count = std::min(array.element_count(), kMostFromAnArray);
+      for (int64_t i = 0; i < count; ++i) {
+        if (IsInteger(array.type())) whole.insert(array.GetInteger(i));
+        if (IsFloat(array.type()) && std::isfinite(array.GetDouble(i)))
+          real.insert(array.GetDouble(i));
+      }
+    };
     std::vector<ComputationPtr> computations;
     for (const Module& module : modules)
       std::ranges::copy(module.Computations(),
@@ -95,12 +106,18 @@ struct Landmarks {
     for (const ComputationPtr& computation : computations) {
       for (const Instruction& op : computation->instructions()) {
         whole.insert(op.shape.dims().begin(), op.shape.dims().end());
-        if (!op.literal || op.literal->element_count() != 1) continue;
-        if (IsInteger(op.shape.type())) whole.insert(op.literal->GetInteger(0));
-        if (IsFloat(op.shape.type()) && std::isfinite(op.literal->GetDouble(0)))
-          real.insert(op.literal->GetDouble(0));
+        if (op.literal && op.literal->is_array()) add(*op.literal);
       }
     }
+    // Where a value that is scaled or shifted meets another constant.
+    const std::vector<double> own(real.begin(), real.end());
+    for (size_t i = 0; own.size() <= kMostToCombine && i < own.size(); ++i) {
+      for (const double other : own) {
+        if (other != 0 && other != 1)
+          real.insert({own[i] / other, own[i] - other});
+      }
+    }
+    std::ranges::for_each(hints, add);
     integers.assign(whole.begin(), whole.end());
     floats.assign(real.begin(), real.end());
   }
@@ -197,8 +214,9 @@ std::vector<Literal> ArgumentsInDomain(const Module& module,
 
 std::vector<Literal> PointedArguments(std::span<const Module> modules,
                                       const Computation& entry, uint64_t seed,
-                                      ValueStyle style) {
-  const Landmarks marks(modules);
+                                      ValueStyle style,
+                                      std::span<const Literal> hints) {
+  const Landmarks marks(modules, hints);
   Draws draws(~seed);
   auto any = [&](const auto& values) {
     return values[draws.Between(0, std::ssize(values) - 1)];
@@ -213,7 +231,10 @@ std::vector<Literal> PointedArguments(std::span<const Module> modules,
         array.SetBits(
             i, (draws.OneIn(8) ? -mark : mark) + draws.OneOf({0, 0, -1, 1}));
       } else if (IsFloat(array.type())) {
-        array.SetDouble(i, any(marks.floats));
+        const double mark = any(marks.floats);
+        const double step = 2 * FormatOf(array.type()).UnitRoundoff();
+        array.SetDouble(i, (draws.OneIn(8) ? -mark : mark) *
+                               (1 + step * draws.OneOf({0, 0, 0, 0, 1, -1})));
       }
     }
   }

@@ -36,10 +36,11 @@ std::vector<Literal> ArgumentsInDomain(const Module& module,
 
 // As RandomArguments, but half of the elements are at or next to the modules'
 // own constants and sizes, where their comparisons and bounds change their
-// answer.
+// answer, or to the first elements of `hints`.
 std::vector<Literal> PointedArguments(std::span<const Module> modules,
                                       const Computation& entry, uint64_t seed,
-                                      ValueStyle style);
+                                      ValueStyle style,
+                                      std::span<const Literal> hints = {});
 
 }  // namespace hlocheck
 

@@ -4,8 +4,8 @@
 #include <set>
 #include <utility>
 
+#include "check/judges/rewrite.h"
 #include "check/reduce/extraction.h"
-#include "check/rewrite_judgement.h"
 
 namespace hlocheck {
 namespace {

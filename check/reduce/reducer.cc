@@ -69,7 +69,8 @@ std::optional<Finding> FailsAlike(Program candidate, const Failure& known,
       Check(candidate, {&pipeline, 1},
             {.limits = options.limits,
              .timeout_seconds = options.timeout_seconds,
-             .checks_buffers = options.checks_buffers});
+             .checks_buffers = options.checks_buffers,
+             .has_drawn_inputs = options.has_drawn_inputs});
   if (!report.ok()) return std::nullopt;
   std::optional<Failure>& failure = report->failure;
   if (!failure) return std::nullopt;

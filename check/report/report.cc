@@ -17,6 +17,10 @@ std::vector<Judgement> JudgementsOf(const Report& report) {
 
 }  // namespace
 
+Terms TermsOf(const Policy& policy, const CheckOptions& options) {
+  return {policy, options.limits, options.has_drawn_inputs, options.thorough};
+}
+
 void Report::Add(Stage stage, const CheckOptions& options) {
   stages.push_back(std::move(stage));
   if (options.on_stage) options.on_stage(stages.back());
@@ -29,6 +33,20 @@ Judgement Report::Worst() const {
 double Report::Unchecked() const {
   return std::ranges::max(JudgementsOf(*this), {}, &Judgement::unchecked)
       .unchecked;
+}
+
+bool Report::IsProved() const {
+  return Worst().verdict <= Verdict::kRewrite &&
+         std::ranges::all_of(stages, [](const Stage& stage) {
+           return !stage.codegen && stage.skipped.empty() &&
+                  (!stage.pass || stage.pass->is_proved());
+         });
+}
+
+std::optional<int64_t> Report::AllInputs() const {
+  return failure || stages.empty() || !stages.back().pass
+             ? std::nullopt
+             : stages.back().pass->all_inputs;
 }
 
 int64_t Report::BackendRuns() const {

@@ -11,10 +11,13 @@
 #include <vector>
 
 #include "check/judgement.h"
+#include "check/judges/obligation.h"
 #include "check/stages/pipeline.h"
 #include "interpreter/evaluation_limits.h"
 
 namespace hlocheck {
+
+class Search;
 
 // The culprit's stage when a backend got a module wrong.
 inline constexpr std::string_view kCodegen = "codegen";
@@ -66,9 +69,15 @@ struct CheckOptions {
   // if they crash or hang.
   bool guarded = true;
   bool checks_buffers = false;  // As in CompileOptions.
+  // Whether we chose the inputs, and not the user.
+  bool has_drawn_inputs = false;
+  // Unless it is null, passes are also judged on other inputs than the given.
+  Search* search = nullptr;
   // Called as each stage is done.
   std::function<void(const Stage&)> on_stage{};
 };
+
+Terms TermsOf(const Policy& policy, const CheckOptions& options);
 
 struct Report {
   // Also tells `options`.
@@ -77,14 +86,18 @@ struct Report {
   Judgement Worst() const;
   // The largest share at any stage.
   double Unchecked() const;
+  // Whether every obligation holds for all inputs. Generated code never does.
+  bool IsProved() const;
+  // How many inputs there are, if every one was tried.
+  std::optional<int64_t> AllInputs() const;
   // How many stages a backend compiled and ran.
   int64_t BackendRuns() const;
 
   Literal expected{};  // The reference's result for the given module.
   std::vector<Stage> stages{};
   std::optional<Failure> failure{};
-  // How many inputs there are, if every one was tried.
-  std::optional<int64_t> all_inputs{};
+  int64_t input_sets = 1;           // That all stages ran on.
+  bool is_on_other_inputs = false;  // Than the first of them.
 };
 
 // A check that has ended.
@@ -95,6 +108,7 @@ struct Conclusion {
   std::string replay_command{};
   // What was chosen for the user, such as the policy.
   std::vector<std::string> notes{};
+  bool has_failed_strictly = false;  // With `rewrite`, by --strict.
 };
 
 }  // namespace hlocheck

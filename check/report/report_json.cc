@@ -1,5 +1,6 @@
 #include "check/report/report_json.h"
 
+#include "check/report/evidence.h"
 #include "check/report/report_text.h"
 #include "nlohmann/json.hpp"
 
@@ -10,13 +11,31 @@ Json OrNull(const std::string& text) {
   return text.empty() ? Json() : Json(text);
 }
 
+Json ObligationsJson(const Judgement& judgement) {
+  Json all = Json::array();
+  for (const Settled& it : judgement.obligations) {
+    all.push_back({{"instruction", OrNull(it.instruction)},
+                   {"opcode", OrNull(it.opcode)},
+                   {"source", OrNull(it.source)},
+                   {"size", it.size},
+                   {"count", it.count},
+                   {"verdict", NameOf(it.verdict)},
+                   {"judge", NameOf(it.grounds)},
+                   {"proved", IsProof(it.grounds)},
+                   {"why_unproved", OrNull(it.unproved)}});
+  }
+  return all;
+}
+
 Json JudgementJson(const std::optional<Judgement>& judgement) {
   if (!judgement) return nullptr;
   return {{"verdict", NameOf(judgement->verdict)},
           {"unchecked", judgement->unchecked},
           {"reason", OrNull(judgement->reason)},
           {"differing", judgement->difference.differing},
-          {"error", judgement->difference.relative}};
+          {"error", judgement->difference.relative},
+          {"proved", judgement->is_proved()},
+          {"obligations", ObligationsJson(*judgement)}};
 }
 
 }  // namespace
@@ -28,6 +47,7 @@ Json CulpritJson(const Report& report) {
           {"instruction", OrNull(judgement.instruction)},
           {"opcode", OrNull(judgement.opcode)},
           {"source", OrNull(judgement.source)},
+          {"op_name", OrNull(judgement.op_name)},
           {"reason", judgement.reason}};
 }
 
@@ -44,14 +64,17 @@ Json ReportJson(const Conclusion& conclusion) {
                       {"codegen", JudgementJson(stage.codegen)}});
   }
   const Judgement worst = report.Worst();
-  return {{"verdict", NameOf(worst.verdict)},
-          {"reason", OrNull(worst.reason)},
-          {"unchecked", report.Unchecked()},
-          {"exhaustive", report.all_inputs ? Json(*report.all_inputs) : Json()},
-          {"culprit", CulpritJson(report)},
-          {"case", OrNull(conclusion.saved_case)},
-          {"text", Printable(VerdictText(report))},
-          {"stages", std::move(stages)}};
+  return {
+      {"verdict", NameOf(worst.verdict)},
+      {"reason", OrNull(worst.reason)},
+      {"unchecked", report.Unchecked()},
+      {"exhaustive", report.AllInputs() ? Json(*report.AllInputs()) : Json()},
+      {"proved", report.IsProved()},
+      {"evidence", EvidenceOf(report)},
+      {"culprit", CulpritJson(report)},
+      {"case", OrNull(conclusion.saved_case)},
+      {"text", Printable(VerdictText(report))},
+      {"stages", std::move(stages)}};
 }
 
 Json ShapeJson(const Shape& shape) {

@@ -9,6 +9,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "check/report/changes.h"
+#include "check/report/evidence.h"
 #include "hlo/io/printer.h"
 #include "hlo/io/value_text.h"
 #include "nlohmann/json.hpp"
@@ -41,8 +42,25 @@ std::string StageLine(const Stage& stage) {
     absl::StrAppendFormat(&line, " %6d instructions   %-19s %s",
                           stage.instructions, Cell("reference", stage.pass),
                           Cell(stage.backend, stage.codegen));
+    const std::string count = ProofCount(stage);
+    const std::string why = WhyUnproved(stage);
+    if (!count.empty())
+      absl::StrAppend(&line, stage.codegen ? "   " : "", count,
+                      why.empty() ? "" : ": ", absl::Utf8SafeCEscape(why));
   }
   return absl::StrCat(absl::StripTrailingAsciiWhitespace(line), "\n");
+}
+
+std::string ObligationLines(const Stage& stage) {
+  std::string lines;
+  if (!stage.pass) return lines;
+  for (const Settled& it : stage.pass->obligations) {
+    absl::StrAppend(&lines, "  ", absl::Utf8SafeCEscape(PlaceOf(it)),
+                    it.count > 1 ? absl::StrCat(", ", it.count, " times") : "",
+                    ": ", NameOf(it.verdict), ", ",
+                    absl::Utf8SafeCEscape(HowSettled(it)), "\n");
+  }
+  return lines;
 }
 
 std::string Headline(const Report& report) {
@@ -61,17 +79,21 @@ std::string Headline(const Report& report) {
 std::string VerdictText(const Report& report) {
   const Judgement worst = report.Worst();
   std::string text = absl::StrCat("verdict: ", Headline(report), "\n");
-  if (report.all_inputs)
-    absl::StrAppend(&text, "  tried every input: all ", *report.all_inputs,
-                    " combinations of values\n");
   if (!worst.instruction.empty()) {
-    absl::StrAppend(&text, "  at ", worst.opcode, " %", worst.instruction,
-                    worst.source.empty() ? "" : ", from ",
-                    absl::Utf8SafeCEscape(worst.source), "\n");
+    absl::StrAppend(
+        &text, "  at ", worst.opcode, " %", worst.instruction,
+        worst.source.empty() ? "" : ", from ",
+        absl::Utf8SafeCEscape(worst.source),
+        worst.op_name.empty()
+            ? ""
+            : absl::StrCat(" (", absl::Utf8SafeCEscape(worst.op_name), ")"),
+        "\n");
   }
   if (!worst.reason.empty())
     absl::StrAppend(&text, "  ",
                     absl::StrReplaceAll(worst.reason, {{"\n", "\n  "}}), "\n");
+  for (const std::string& line : EvidenceOf(report))
+    absl::StrAppend(&text, "  ", line, "\n");
   if (report.failure && report.failure->before && report.failure->after) {
     for (const std::string& line :
          ChangedLines(*report.failure->before, *report.failure->after,

@@ -14,6 +14,8 @@ std::string Headline(const Report& report);
 
 // These two end in a newline.
 std::string StageLine(const Stage& stage);
+// A line for each of its obligations, with the judge that settled it.
+std::string ObligationLines(const Stage& stage);
 // The verdict, and for a failure, who is at fault and where.
 std::string VerdictText(const Report& report);
 

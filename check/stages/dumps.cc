@@ -7,7 +7,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "check/rewrite_judgement.h"
+#include "check/judges/explanation.h"
+#include "check/judges/rewrite.h"
+#include "check/search.h"
 #include "hlo/io/file.h"
 #include "hlo/status_macros.h"
 
@@ -56,12 +58,21 @@ Judgement JudgementOfBadRun(const absl::Status& error, const Module& module) {
     for (const Instruction& op : computation->instructions()) {
       if (!judgement.reason.starts_with(absl::StrCat("while %", op.name, " ")))
         continue;
-      judgement.instruction = op.name;
-      judgement.opcode = NameOf(op.opcode);
-      judgement.source = module.SourceOf(op);
+      PointAt(module, op, judgement);
     }
   }
   return judgement;
+}
+
+// A proto does not say whether a topk is stable, though its expansion does.
+bool MayHideAnUnstableTopK(const DumpedStage& stage, const Module& before,
+                           const Module& after) {
+  auto is_top_k = [](const Instruction& op) {
+    return op.opcode == Opcode::kTopK;
+  };
+  return !absl::StrContains(
+             std::filesystem::path(stage.path).filename().string(), ".txt") &&
+         HasOp(before, is_top_k) && !HasOp(after, is_top_k);
 }
 
 bool IsTiled(const Shape& shape) {
@@ -118,9 +129,12 @@ bool JudgeStages(std::span<const DumpedStage> stages, const Policy& policy,
     if (dumped.follows_a_gap) skipped.emplace_back("passes that left no dump");
     absl::StatusOr<Evaluated> next =
         Open(dumped, bytes, current.program, limits);
-    const RewriteTerms terms{policy, options.thorough};
+    Terms terms = TermsOf(policy, options);
+    terms.tries_other_choices =
+        !next.ok() || !MayHideAnUnstableTopK(dumped, current.program.module,
+                                             next->program.module);
     const absl::StatusOr<Judgement> judged =
-        next.ok() ? JudgeRewrite(current, *next, terms, options.limits)
+        next.ok() ? JudgePass(current, *next, terms, options.search)
                   : next.status();
     Stage stage{.name = dumped.pass};
     reached = judged.ok();

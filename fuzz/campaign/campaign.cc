@@ -12,6 +12,7 @@
 #include "absl/time/clock.h"
 #include "check/cases/cause.h"
 #include "check/cases/saved_case.h"
+#include "check/search.h"
 #include "fuzz/campaign/campaign_tasks.h"
 #include "fuzz/campaign/lane.h"
 #include "hlo/status_macros.h"
@@ -241,6 +242,12 @@ class CampaignRun {
       ++state_.rewrites[stage];
     for (const std::string feature : outcome["features"])
       state_.features.insert(feature);
+    for (const Label key : outcome.value("proofs", Json::array()))
+      campaign_.check.search->AddProof(key);
+    for (const Json& it : outcome.value("obligations", Json::array())) {
+      ++state_.obligations[it[0]];
+      ++(it[1] ? state_.proved[it[0]] : state_.unproved[it[2]]);
+    }
     if (!outcome.contains("sighting")) return;
 
     state_.failures.push_back(index);

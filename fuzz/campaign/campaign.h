@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -22,6 +23,7 @@ namespace hlocheck {
 struct Campaign {
   std::vector<Pipeline> pipelines{};
   CheckOptions check{};
+  std::shared_ptr<Search> search{};  // Owns that of `check`, if there is one.
   Focus focus{};
   uint64_t seed = 0;
   int64_t first_index = 0;

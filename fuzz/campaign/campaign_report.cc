@@ -61,6 +61,19 @@ std::string CampaignText(const CampaignState& state) {
                     "right only in real arithmetic (--strict saves them): ",
                     Counts(state.rewrites), "\n");
   }
+  if (!state.obligations.empty()) {
+    absl::StrAppend(
+        &text, "obligations proved: ",
+        absl::StrJoin(state.obligations, ", ",
+                      [&](std::string* out, const auto& it) {
+                        const auto proved = state.proved.find(it.first);
+                        absl::StrAppend(
+                            out, it.first, " ",
+                            proved == state.proved.end() ? 0 : proved->second,
+                            " of ", it.second);
+                      }),
+        "\n");
+  }
   for (const std::string& cause : state.passed_over)
     absl::StrAppend(&text, "known: ", cause, "\n");
   return absl::StrCat(text, FindingLines(state, false),
@@ -102,6 +115,9 @@ Json CampaignJson(const Campaign& campaign, CampaignState state,
           {"fired", state.fired},
           {"never_fired", NeverFired(campaign, state)},
           {"rewrites", state.rewrites},
+          {"obligations", state.obligations},
+          {"proved", state.proved},
+          {"unproved", state.unproved},
           {"known", state.passed_over},
           {"coverage",
            {{"ops", coverage.ops},

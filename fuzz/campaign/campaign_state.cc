@@ -35,6 +35,14 @@ namespace fs = std::filesystem;
 
 constexpr int kFormatVersion = 1;
 
+// The first states of this format lack these.
+constexpr std::pair<const char*,
+                    std::map<std::string, int64_t> CampaignState::*>
+    kLaterCounts[] = {{"declined", &CampaignState::declined},
+                      {"obligations", &CampaignState::obligations},
+                      {"proved", &CampaignState::proved},
+                      {"unproved", &CampaignState::unproved}};
+
 // Newest first.
 std::map<int64_t, fs::path, std::greater<>> NumberedFiles(
     const std::string& out) {
@@ -85,7 +93,7 @@ absl::StatusOr<std::string> NewStateFile(const std::string& out) {
 
 absl::Status SaveState(const std::string& path, const CampaignState& state) {
   Json json = state;
-  json["declined"] = state.declined;
+  for (const auto& [key, counts] : kLaterCounts) json[key] = state.*counts;
   json["format_version"] = kFormatVersion;
   return WriteFile(path, LineOf(json) + "\n");
 }
@@ -111,8 +119,8 @@ absl::StatusOr<CampaignState> LoadState(const std::string& path) {
                        ", and this hlocheck reads version ", kFormatVersion));
     }
     auto state = json.get<CampaignState>();
-    // The first states of this format lack it.
-    state.declined = json.value("declined", state.declined);
+    for (const auto& [key, counts] : kLaterCounts)
+      state.*counts = json.value(key, state.*counts);
     return state;
   } catch (const Json::exception& error) {
     return absl::InvalidArgumentError(absl::StrCat(path, ": ", error.what()));

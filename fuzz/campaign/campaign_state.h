@@ -70,6 +70,10 @@ struct CampaignState {
 
   std::map<std::string, int64_t> fired{};     // Programs, by pass.
   std::map<std::string, int64_t> rewrites{};  // That verdict, by stage.
+  // With --prove: by stage, by stage, and by the reason.
+  std::map<std::string, int64_t> obligations{};
+  std::map<std::string, int64_t> proved{};
+  std::map<std::string, int64_t> unproved{};
   std::set<std::string> features{};
   std::vector<SavedFinding> findings{};
 

@@ -7,7 +7,9 @@
 
 #include "check/cases/cause.h"
 #include "check/cases/saved_case.h"
+#include "check/probes.h"
 #include "check/report/report_text.h"
+#include "check/search.h"
 #include "check/stages/pass_command.h"
 #include "fuzz/campaign/lane.h"
 #include "fuzz/campaign/shrinker.h"
@@ -52,6 +54,20 @@ Sighting SightingOf(const Campaign& campaign, int64_t lane,
           .reason = failure.judgement.reason};
 }
 
+// The stage of each, and why it is not proved. What is the same in structure
+// needs no proof.
+Json ObligationsOf(const Report& report) {
+  Json all = Json::array();
+  for (const Stage& stage : report.stages) {
+    if (!stage.pass || report.failure) continue;
+    for (const Settled& it : stage.pass->obligations) {
+      if (it.grounds == Grounds::kStructure) continue;
+      all.push_back({stage.name, IsProof(it.grounds), it.unproved});
+    }
+  }
+  return all;
+}
+
 absl::StatusOr<Json> OutcomeOf(const Campaign& campaign, int64_t lane,
                                const CheckedProgram& checked) {
   const auto& [program, report] = checked.finding;
@@ -68,6 +84,10 @@ absl::StatusOr<Json> OutcomeOf(const Campaign& campaign, int64_t lane,
       {"unchecked", report.Unchecked()}, {"backend_runs", report.BackendRuns()},
       {"fired", checked.fired},          {"rewrites", std::move(rewrites)},
       {"features", checked.new_features}};
+  if (campaign.check.search != nullptr) {
+    outcome["proofs"] = campaign.check.search->TakeProofs();
+    outcome["obligations"] = ObligationsOf(report);
+  }
   if (verdict == Verdict::kUnsupported) {
     const std::string reason = report.Worst().reason;
     outcome["declined"] =
@@ -88,8 +108,8 @@ absl::Status CheckPrograms(const Campaign& campaign, int64_t number,
                            int64_t first, int64_t end, bool guarded,
                            WorkerPool::Send send) {
   CheckOptions options = campaign.check;
-  options.guarded =
-      guarded || !std::ranges::all_of(campaign.pipelines, RunsOnlyOurCode);
+  options.guarded = guarded || options.search != nullptr ||
+                    !std::ranges::all_of(campaign.pipelines, RunsOnlyOurCode);
   ProgramLane lane(campaign.seed, number, campaign.focus, campaign.pipelines,
                    options);
   for (int64_t position = 0; position < end; ++position) {
@@ -116,8 +136,9 @@ absl::StatusOr<SavedFinding> ReduceAndSave(
                              .reason = sighting.reason},
                .pipeline = campaign.pipelines.at(sighting.pipeline)};
   ASSIGN_OR_RETURN(finding.program, Generate(sighting.recipe, campaign.focus));
-  ASSIGN_OR_RETURN(finding.report,
-                   Check(finding.program, {&seen.pipeline, 1}, campaign.check));
+  ASSIGN_OR_RETURN(finding,
+                   CheckWithWitness(finding.program, campaign.check,
+                                    CheckPipelines{{&seen.pipeline, 1}}));
   bool is_unsafe_rewrite = false;
   if (finding.report.failure) {
     finding =

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "check/probes.h"
 #include "check/stages/pass_command.h"
 #include "fuzz/generate/coverage.h"
 #include "hlo/status_macros.h"
@@ -90,7 +91,9 @@ absl::StatusOr<Report> ProgramLane::CheckPassesAlone(
   Pipeline passes = pipelines_[0];
   if (passes.passes.empty()) return Report{};
   passes.backend = nullptr;
-  return OrUndecided(Check(program, {&passes, 1}, options_));
+  CheckOptions options = options_;
+  options.search = nullptr;
+  return OrUndecided(Check(program, {&passes, 1}, options));
 }
 
 void ProgramLane::Learn(const Report& report, CheckedProgram& checked) {
@@ -119,7 +122,13 @@ absl::Status ProgramLane::SkipNext() {
 absl::StatusOr<CheckedProgram> ProgramLane::CheckNext() {
   ASSIGN_OR_RETURN(CheckedProgram checked, DrawNext());
   auto& [program, report] = checked.finding;
-  ASSIGN_OR_RETURN(report, OrUndecided(Check(program, pipelines_, options_)));
+  absl::StatusOr<Finding> found =
+      CheckWithWitness(program, options_, CheckPipelines{pipelines_});
+  if (found.ok()) program = std::move(found->program);
+  ASSIGN_OR_RETURN(
+      report,
+      OrUndecided(found.ok() ? absl::StatusOr<Report>(std::move(found->report))
+                             : found.status()));
   if (report.failure && report.failure->is_in_backend) {
     // The passes after the failure have not had their turn.
     ASSIGN_OR_RETURN(const Report alone, CheckPassesAlone(program));

@@ -92,6 +92,9 @@ void Add(CampaignState& whole, CampaignState& part) {
   AddCounts(whole.declined, part.declined);
   AddCounts(whole.fired, part.fired);
   AddCounts(whole.rewrites, part.rewrites);
+  AddCounts(whole.obligations, part.obligations);
+  AddCounts(whole.proved, part.proved);
+  AddCounts(whole.unproved, part.unproved);
   AddCounts(whole.reductions, part.reductions);
   whole.features.merge(part.features);
   whole.passed_over.merge(part.passed_over);

@@ -40,6 +40,7 @@ class JudgingOptions(Options, total=False):
     removes: Sequence[str]
     policy: StrPath
     strict: bool
+    prove: bool
     out: StrPath
 
 

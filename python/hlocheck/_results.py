@@ -23,6 +23,7 @@ class Culprit:
     opcode: str | None
     source: str | None
     reason: str
+    op_name: str | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,6 +55,8 @@ class Report(_Outcome):
     culprit: Culprit | None
     case: Path | None
     """The reduced failure."""
+    proved: bool = False
+    """Whether every obligation holds for all inputs."""
 
     @classmethod
     def _of(cls, passed: bool, json: Json, html: str) -> Self:
@@ -61,7 +64,9 @@ class Report(_Outcome):
         text = json["text"] + (f"case: {case}" if case else "")
         culprit = Culprit(**json["culprit"]) if json["culprit"] else None
         verdict, unchecked = json["verdict"], json["unchecked"]
-        return cls(passed, text.rstrip(), html, json, verdict, unchecked, culprit, case)
+        return cls(
+            passed, text.rstrip(), html, json, verdict, unchecked, culprit, case, json["proved"]
+        )
 
 
 @dataclass(frozen=True)

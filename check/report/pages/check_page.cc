@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "check/report/evidence.h"
 #include "check/report/pages/figures.h"
 #include "check/report/pages/page.h"
 #include "check/report/report_text.h"
@@ -14,23 +15,46 @@ namespace {
 
 Markup Header(const Conclusion& conclusion, const Judgement& worst) {
   Markup details;
+  const bool passes = worst.verdict <= Verdict::kRewrite;
+  if (passes && !conclusion.has_failed_strictly)
+    details.Add("<p>$0</p>", "The check passed.");
   if (!worst.instruction.empty()) {
     details.Add(
-        "<p>At $0 <code>%$1</code>$2</p>", worst.opcode, worst.instruction,
+        "<p>At $0 <code>%$1</code>$2$3</p>", worst.opcode, worst.instruction,
         worst.source.empty() ? Markup()
-                             : Markup(", from <code>$0</code>", worst.source));
+                             : Markup(", from <code>$0</code>", worst.source),
+        worst.op_name.empty() ? Markup()
+                              : Markup(" (<code>$0</code>)", worst.op_name));
   }
   if (!worst.reason.empty())
     details.Add("<p class='reason'>$0</p>", worst.reason);
-  if (const auto& count = conclusion.report.all_inputs)
-    details.Add("<p>All $0 combinations of input values were tried.</p>",
-                *count);
+  for (const std::string& line : EvidenceOf(conclusion.report))
+    details.Add("<p class='evidence'>$0</p>", line);
   for (const std::string& note : conclusion.notes)
     details.Add("<p class='note'>$0</p>", note);
   return Markup(
       "<header class='$0'><p class='faint'>$1</p><h1>$2</h1>$3</header>\n",
       NameOf(worst.verdict), conclusion.subject, Headline(conclusion.report),
       details);
+}
+
+Markup Obligations(const Report& report) {
+  Markup rows;
+  int64_t count = 0;
+  for (const Stage& stage : report.stages) {
+    if (!stage.pass) continue;
+    for (const Settled& it : stage.pass->obligations) {
+      ++count;
+      rows.Add("<tr><td>$0</td><td>$1</td><td>$2</td><td>$3</td></tr>\n",
+               stage.name, PlaceOf(it), VerdictChip(NameOf(it.verdict)),
+               HowSettled(it));
+    }
+  }
+  if (count == 0) return rows;
+  return Markup(
+      "<details><summary>Each change, and its judge ($0)</summary>"
+      "<div class='scroll'><table>$1</table></div></details>",
+      count, rows);
 }
 
 Markup Article(const Conclusion& conclusion) {
@@ -46,12 +70,13 @@ Markup Article(const Conclusion& conclusion) {
     add("changes", absl::StrCat("What ", it->stage, " changed"),
         SideBySide(*it->before, *it->after, worst.instruction));
   }
-  if (worst.computation != nullptr) {
+  if (worst.computation != nullptr && worst.verdict > Verdict::kRewrite) {
     add("graph", "Around the instruction",
         Graph(*worst.computation, worst.instruction));
   }
   if (worst.array != nullptr && worst.verdict > Verdict::kRewrite)
     add("heat", "Wrong elements", HeatMap(*worst.array));
+  add("obligations", "Obligations", Obligations(report));
   if (!conclusion.saved_case.empty()) {
     add("case", "Saved case",
         Reproducer(conclusion.saved_case, conclusion.replay_command));

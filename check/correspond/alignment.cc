@@ -1,0 +1,164 @@
+#include "check/correspond/alignment.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+
+namespace hlocheck {
+namespace {
+
+bool IsPaired(const Node& node) {
+  return node.is_after ? node.twins > 0 : node.twin != nullptr;
+}
+
+// The root and the unpaired nodes that it is computed from, the last first.
+std::vector<Node*> Unpaired(Node& root) {
+  std::vector<Node*> nodes = {&root};
+  absl::flat_hash_set<const Node*> seen;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    for (Node* operand : nodes[i]->operands) {
+      if (!IsPaired(*operand) && seen.insert(operand).second)
+        nodes.push_back(operand);
+    }
+  }
+  std::ranges::sort(nodes, std::greater(), &Node::id);
+  return nodes;
+}
+
+int Likeness(const Node& before, const Node& after) {
+  if (before.twin != nullptr) return before.twin == &after ? 2 : 0;
+  return before.label == after.label ? 1 : 0;
+}
+
+// Those of `after`, in the order of those of `before`.
+std::vector<Node*> MatchingOperands(const Node& before, const Node& after) {
+  std::vector<Node*> operands = after.operands;
+  if (!IsCommutative(after)) return operands;
+  auto likeness = [&](size_t first) {
+    return Likeness(*before.operands[0], *operands[first]) +
+           Likeness(*before.operands[1], *operands[1 - first]);
+  };
+  if (likeness(1) > likeness(0)) std::swap(operands[0], operands[1]);
+  return operands;
+}
+
+bool IsSameOp(const Node& before, const Node& after) {
+  return before.label == after.label && before.kind == after.kind &&
+         before.operands.size() == after.operands.size();
+}
+
+// An op whose known operands differ is itself what changed: with a factor that
+// is another constant, the other factor need not be the same either.
+bool OnlyPassesOnAChange(const Node& before, const Node& after) {
+  return IsSameOp(before, after) &&
+         std::ranges::equal(before.operands, MatchingOperands(before, after),
+                            [](const Node* was, const Node* is) {
+                              return was->twin != nullptr
+                                         ? was->twin == is
+                                         : was->constant_depth == 0 &&
+                                               is->constant_depth == 0;
+                            });
+}
+
+}  // namespace
+
+Alignment::Alignment(Node& before, Node& after) : top_(&before, &after) {
+  Descend(before, after);
+  Anchor(before, after);
+}
+
+Alignment::~Alignment() {
+  for (const auto& [before, after] : pairs_) {
+    before->twin = nullptr;
+    --after->twins;
+  }
+}
+
+void Alignment::Descend(Node& before, Node& after) {
+  std::vector<Pair> pending = {{&before, &after}};
+  while (!pending.empty()) {
+    const auto [was, is] = pending.back();
+    pending.pop_back();
+    if (!OnlyPassesOnAChange(*was, *is)) continue;
+    const std::vector<Node*> operands = MatchingOperands(*was, *is);
+    for (size_t i = 0; i < operands.size(); ++i) {
+      Node* own = was->operands[i];
+      // Tuples are judged by their elements, unless their op is the same.
+      if (own->twin != nullptr ||
+          own->shape_label != operands[i]->shape_label ||
+          (!own->shape->is_array() &&
+           !OnlyPassesOnAChange(*own, *operands[i]))) {
+        continue;
+      }
+      own->twin = operands[i];
+      ++operands[i]->twins;
+      pairs_.emplace_back(own, operands[i]);
+      pending.push_back(pairs_.back());
+    }
+  }
+}
+
+// Above another change, an op is known again by an operand that both sides
+// share, as a layer is by its weights.
+void Alignment::Anchor(Node& before, Node& after) {
+  using Mark = std::tuple<Label, size_t, const Node*>;
+  auto for_each_mark = [](const Node& node, auto visit) {
+    for (size_t i = 0; i < node.operands.size(); ++i) {
+      const Node* operand = node.operands[i];
+      const Node* shared = operand->is_after ? operand : operand->twin;
+      if (IsPaired(*operand) && shared->constant_depth == 0)
+        visit(Mark{node.label, IsCommutative(node) ? 0 : i, shared});
+    }
+  };
+  std::vector<Pair> regions = Differences();
+  absl::flat_hash_map<Mark, std::vector<Node*>> marked[2];
+  absl::flat_hash_set<const Node*> seen;
+  std::vector<Node*> candidates;
+  regions.emplace_back(&before, &after);
+  for (const auto& [was, is] : regions) {
+    for (Node* root : {was, is}) {
+      for (Node* node : Unpaired(*root)) {
+        if (node == root || !seen.insert(node).second) continue;
+        if (!node->is_after) candidates.push_back(node);
+        for_each_mark(*node, [&](const Mark& mark) {
+          marked[node->is_after ? 1 : 0][mark].push_back(node);
+        });
+      }
+    }
+  }
+  for (Node* node : candidates) {
+    Node* only = nullptr;
+    for_each_mark(*node, [&](const Mark& mark) {
+      if (marked[0][mark].size() == 1 && marked[1][mark].size() == 1)
+        only = marked[1][mark][0];
+    });
+    if (only == nullptr || IsPaired(*node) || IsPaired(*only) ||
+        !node->shape->is_array() || !OnlyPassesOnAChange(*node, *only)) {
+      continue;
+    }
+    node->twin = only;
+    ++only->twins;
+    pairs_.emplace_back(node, only);
+    Descend(*node, *only);
+  }
+}
+
+std::vector<Alignment::Pair> Alignment::Differences() const {
+  auto is_congruent = [](const Node& before, const Node& after) {
+    return IsSameOp(before, after) &&
+           std::ranges::equal(before.operands, MatchingOperands(before, after),
+                              {}, &Node::twin);
+  };
+  std::vector<Pair> differences = pairs_;
+  differences.push_back(top_);
+  std::erase_if(differences, [&](const Pair& pair) {
+    return is_congruent(*pair.first, *pair.second);
+  });
+  std::ranges::sort(differences, {},
+                    [](const Pair& pair) { return pair.first->id; });
+  return differences;
+}
+
+}  // namespace hlocheck

@@ -1,0 +1,42 @@
+// Pairs nodes by their place, where their values are too far apart to tell.
+//
+// Behind a fault, or an open choice that was made in another way, no value of
+// one module is that of the other. But the ops that follow are still the same.
+
+#ifndef CHECK_CORRESPOND_ALIGNMENT_H_
+#define CHECK_CORRESPOND_ALIGNMENT_H_
+
+#include <utility>
+#include <vector>
+
+#include "check/correspond/node.h"
+
+namespace hlocheck {
+
+// The pairs are twins for as long as it lasts.
+class Alignment {
+ public:
+  using Pair = std::pair<Node*, Node*>;
+
+  // Aligns what the two are computed from, as far as it has no twins yet.
+  Alignment(Node& before, Node& after);
+  Alignment(const Alignment&) = delete;
+  Alignment& operator=(const Alignment&) = delete;
+  ~Alignment();
+
+  bool is_empty() const { return pairs_.empty(); }
+  // The pairs that are not the same op on twins, in their order. If each of
+  // them holds, so does the first pair.
+  std::vector<Pair> Differences() const;
+
+ private:
+  void Descend(Node& before, Node& after);
+  void Anchor(Node& before, Node& after);
+
+  Pair top_;
+  std::vector<Pair> pairs_;  // Without the top.
+};
+
+}  // namespace hlocheck
+
+#endif  // CHECK_CORRESPOND_ALIGNMENT_H_

@@ -1,0 +1,64 @@
+// One value in a module whose calls, fusions and tuples are unfolded.
+
+#ifndef CHECK_CORRESPOND_NODE_H_
+#define CHECK_CORRESPOND_NODE_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "check/correspond/labels.h"
+#include "hlo/literal.h"
+#include "hlo/module.h"
+
+namespace hlocheck {
+
+struct Node {
+  enum class Kind : uint8_t {
+    kInput,    // Array number `index` of the entry's parameters.
+    kOp,       // Its value may be a tuple, which only elements then use.
+    kElement,  // Array number `index` of its one operand.
+  };
+
+  // The value that its users see, for each device.
+  const std::vector<Literal>& seen() const {
+    return twin != nullptr ? twin->values : values;
+  }
+
+  Kind kind = Kind::kOp;
+  int64_t index = 0;
+  // Where it comes from; for an element, the op that gave the tuple.
+  const Computation* computation = nullptr;
+  const Instruction* op = nullptr;
+  const Shape* shape = nullptr;
+  Label label = 0;
+  Label shape_label = 0;
+  std::vector<Node*> operands{};  // Their arrays, depth-first.
+
+  int64_t id = 0;  // Operands have smaller ones.
+  bool is_after = false;
+  std::vector<Literal> values{};
+  // How many ops make it from constants; 0 if it needs an input or many ops.
+  int constant_depth = 0;
+
+  // In the module before a rewrite: the node after it that stands for this one.
+  Node* twin = nullptr;
+  // While it has none: the last twin that it is computed from, and how many ops
+  // in a row have passed on a difference that was refuted.
+  Node* origin = nullptr;
+  int doubts = 0;
+  // In the module after: how many nodes have it as their twin.
+  int64_t twins = 0;
+  std::vector<Node*> users{};
+};
+
+inline bool IsCommutative(const Node& node) {
+  using enum Opcode;
+  const Opcode opcode = node.op->opcode;
+  return node.kind == Node::Kind::kOp &&
+         (opcode == kAdd || opcode == kMultiply || opcode == kAnd ||
+          opcode == kOr || opcode == kXor);
+}
+
+}  // namespace hlocheck
+
+#endif  // CHECK_CORRESPOND_NODE_H_

@@ -1,0 +1,284 @@
+#include "check/correspond/slice.h"
+
+#include <algorithm>
+#include <memory>
+#include <span>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_cat.h"
+
+namespace hlocheck {
+namespace {
+
+using NodeSet = absl::flat_hash_set<const Node*>;
+
+// How far up two inputs are looked at for a common source, and how often the
+// cut is moved for one.
+constexpr int kKinship = 4;
+constexpr int kMostMoves = 12;
+
+bool CanBeOpened(const Node* node) {
+  return node->kind != Node::Kind::kInput && !TalksToOthers(*node->op);
+}
+
+// One side of a slice. A shared value is known by its node after the rewrite.
+class Cone {
+ public:
+  Cone(const Node& root, const NodeSet& opened) : opened_(opened) {
+    root_ = CanBeOpened(&root) ? &root : Resolve(&root);
+    std::vector<const Node*> pending = {root_};
+    NodeSet seen = {root_};
+    while (!pending.empty()) {
+      const Node* node = pending.back();
+      pending.pop_back();
+      (IsInput(node) ? inputs_ : nodes_).push_back(node);
+      if (IsInput(node)) continue;
+      for (const Node* operand : node->operands) {
+        if (seen.insert(Resolve(operand)).second)
+          pending.push_back(Resolve(operand));
+      }
+    }
+    auto order = [](const Node* it) {
+      return std::pair(!it->is_after, it->id);
+    };
+    std::ranges::sort(nodes_, {}, order);
+  }
+
+  // What stands for an operand here. Once a shared value is opened, each side
+  // computes it in its own way.
+  const Node* Resolve(const Node* node) const {
+    const Node* twin = node->twin;
+    if (twin == nullptr) return node;
+    if (twin->constant_depth > 0 || !CanBeOpened(twin)) return twin;
+    return IsOpen(twin) || IsBroadcast(node) ? node : twin;
+  }
+
+  const Node* root() const { return root_; }
+  const std::vector<const Node*>& nodes() const { return nodes_; }
+  const std::vector<const Node*>& inputs() const { return inputs_; }
+
+ private:
+  static bool IsBroadcast(const Node* node) {
+    return node->op->opcode == Opcode::kBroadcast;
+  }
+
+  bool IsOpen(const Node* node) const {
+    return opened_.contains(node) || node->constant_depth > 0 ||
+           !node->shape->is_array() || IsBroadcast(node);
+  }
+
+  bool IsInput(const Node* node) const {
+    return node->is_after &&
+           (!CanBeOpened(node) || (node->twins > 0 && !IsOpen(node)));
+  }
+
+  const NodeSet& opened_;
+  const Node* root_;
+  std::vector<const Node*> nodes_;  // In their order.
+  std::vector<const Node*> inputs_;
+};
+
+void AddSources(const Node* node, int depth, NodeSet& sources) {
+  if (node->constant_depth > 0 || !sources.insert(node).second || depth == 0)
+    return;
+  for (const Node* operand : node->operands)
+    AddSources(operand, depth - 1, sources);
+}
+
+std::vector<const Node*> InputsOf(const Cone& a, const Cone& b) {
+  std::vector<const Node*> inputs = a.inputs();
+  inputs.insert(inputs.end(), b.inputs().begin(), b.inputs().end());
+  std::ranges::sort(inputs, {}, &Node::id);
+  inputs.erase(std::ranges::unique(inputs).begin(), inputs.end());
+  return inputs;
+}
+
+// If one side reads a value that the other does not, the rewrite may have
+// looked through it, or through a value that is computed from it. Gives the
+// last such.
+const Node* LookedThrough(const Cone& before, const Cone& after) {
+  const NodeSet was(before.inputs().begin(), before.inputs().end());
+  const NodeSet is(after.inputs().begin(), after.inputs().end());
+  if (was == is) return nullptr;
+  const std::vector<const Node*> inputs = InputsOf(before, after);
+  NodeSet sources_before;
+  NodeSet sources_after;
+  for (const Node* input : was) AddSources(input, kKinship, sources_before);
+  for (const Node* input : is) AddSources(input, kKinship, sources_after);
+  for (size_t i = inputs.size(); i-- > 0;) {
+    const Node* input = inputs[i];
+    if (!CanBeOpened(input)) continue;
+    NodeSet own;
+    AddSources(input, kKinship, own);
+    own.erase(input);
+    const bool is_kin = std::ranges::any_of(own, [&](const Node* source) {
+      if (was.contains(input) && is.contains(input))
+        return was.contains(source) != is.contains(source);
+      return was.contains(input) ? sources_after.contains(source) &&
+                                       !sources_after.contains(input)
+                                 : sources_before.contains(source) &&
+                                       !sources_before.contains(input);
+    });
+    const NodeSet& other = was.contains(input) ? is : was;
+    if (is_kin || (!other.contains(input) &&
+                   std::ranges::any_of(own, [&](const Node* source) {
+                     return other.contains(source);
+                   }))) {
+      return input;
+    }
+  }
+  return nullptr;
+}
+
+class Writer {
+ public:
+  Writer(const Cone& cone, std::span<const Node* const> inputs,
+         std::string& form) {
+    for (const Node* input : inputs) {
+      ids_[input] = Append({.name = input->op->name,
+                            .shape = *input->shape,
+                            .parameter_number = std::ssize(body_)});
+    }
+    for (const Node* node : cone.nodes()) {
+      std::vector<InstructionId> arrays;
+      absl::StrAppend(&form, ";", node->label);
+      for (const Node* operand : node->operands) {
+        arrays.push_back(ids_.at(cone.Resolve(operand)));
+        absl::StrAppend(&form, ",", arrays.back());
+      }
+      ids_[node] = node->kind == Node::Kind::kElement
+                       ? Element(arrays[0], node->index)
+                       : Op(*node, arrays);
+    }
+    root_ = ids_.at(cone.root());
+    absl::StrAppend(&form, "=", root_);
+  }
+
+  Module Finish(const Topology& topology) && {
+    Module module{.name = "slice",
+                  .entry = std::make_shared<Computation>(
+                      "slice", std::move(body_), root_)};
+    if (topology.replicas > 1)
+      module.annotations.emplace_back("replica_count",
+                                      absl::StrCat(topology.replicas));
+    if (topology.partitions > 1)
+      module.annotations.emplace_back("num_partitions",
+                                      absl::StrCat(topology.partitions));
+    return module;
+  }
+
+ private:
+  InstructionId Append(Instruction op) {
+    if (op.name.empty()) op.name = NameOf(op.opcode);
+    while (!names_.insert(op.name).second)
+      absl::StrAppend(&op.name, ".", body_.size());
+    body_.push_back(std::move(op));
+    return std::ssize(body_) - 1;
+  }
+
+  InstructionId Op(const Node& node, std::span<const InstructionId> arrays) {
+    Instruction op = *node.op;
+    op.control_predecessors.clear();
+    for (InstructionId& id : op.operands)
+      id = Operand(node.computation->at(id).shape,
+                   op.opcode == Opcode::kBitcast, arrays);
+    return Append(std::move(op));
+  }
+
+  // In the shape that its user was written for.
+  InstructionId Operand(const Shape& shape, bool needs_layout,
+                        std::span<const InstructionId>& arrays) {
+    if (shape.is_array()) {
+      const InstructionId id = arrays.front();
+      arrays = arrays.subspan(1);
+      const Shape& has = body_[id].shape;
+      const bool fits = needs_layout
+                            ? has == shape
+                            : has.type() == shape.type() &&
+                                  has.is_dynamic() == shape.is_dynamic();
+      return fits ? id
+                  : Append({.opcode = Opcode::kCopy,
+                            .shape = shape,
+                            .operands = {id}});
+    }
+    Instruction whole{
+        .opcode = shape.is_tuple() ? Opcode::kTuple : Opcode::kAfterAll,
+        .shape = shape};
+    for (const Shape& element : shape.elements())
+      whole.operands.push_back(Operand(element, needs_layout, arrays));
+    return Append(std::move(whole));
+  }
+
+  InstructionId Element(InstructionId tuple, int64_t index) {
+    while (body_[tuple].shape.is_tuple()) {
+      const Shape& shape = body_[tuple].shape;
+      int64_t i = 0;
+      for (; index >= std::ssize(shape.element(i).Leaves()); ++i)
+        index -= std::ssize(shape.element(i).Leaves());
+      Instruction element{.opcode = Opcode::kGetTupleElement,
+                          .shape = shape.element(i),
+                          .operands = {tuple}};
+      element.attributes.Set(attr::kIndex, i);
+      tuple = Append(std::move(element));
+    }
+    return tuple;
+  }
+
+  std::vector<Instruction> body_;
+  absl::flat_hash_set<std::string> names_;
+  absl::flat_hash_map<const Node*, InstructionId> ids_;
+  InstructionId root_;
+};
+
+NodeSet OpenedFor(const Node& before, const Node& after, int depth) {
+  NodeSet opened;
+  for (int level = 0; level < depth; ++level) {
+    const size_t count = opened.size();
+    for (const Node* input :
+         InputsOf(Cone(before, opened), Cone(after, opened))) {
+      if (CanBeOpened(input)) opened.insert(input);
+    }
+    if (opened.size() == count) break;
+  }
+  for (int moves = 0; moves < kMostMoves; ++moves) {
+    const Node* node = LookedThrough(Cone(before, opened), Cone(after, opened));
+    if (node == nullptr) break;
+    opened.insert(node);
+  }
+  return opened;
+}
+
+}  // namespace
+
+std::optional<Slice> CutOut(const Node& before, const Node& after, int depth,
+                            const Topology& topology, const Obligation& whole) {
+  const NodeSet opened = OpenedFor(before, after, depth);
+  const Cone was(before, opened);
+  const Cone is(after, opened);
+  if (!std::ranges::all_of(was.nodes(), CanBeOpened)) return std::nullopt;
+  Slice slice{.obligation = {},
+              .inputs = InputsOf(was, is),
+              .form = "",
+              .size = std::ssize(was.nodes()) + std::ssize(is.nodes())};
+  Program& program = slice.obligation.before;
+  program.devices = topology.devices() > 1 ? topology.devices() : 0;
+  for (const Node* input : slice.inputs) {
+    absl::StrAppend(&slice.form, input->shape_label, " ");
+    if (!input->shape->is_array()) return std::nullopt;
+    absl::StatusOr<Literal> value =
+        program.devices > 0 ? Stack(input->values) : input->values[0];
+    if (!value.ok()) return std::nullopt;
+    program.arguments.push_back(*std::move(value));
+  }
+  program.module = Writer(was, slice.inputs, slice.form).Finish(topology);
+  slice.obligation.after = program;
+  slice.obligation.after.module =
+      Writer(is, slice.inputs, slice.form).Finish(topology);
+  program.module.stack_frames = whole.before.module.stack_frames;
+  slice.obligation.after.module.stack_frames = whole.after.module.stack_frames;
+  return slice;
+}
+
+}  // namespace hlocheck

@@ -1,0 +1,34 @@
+// Cuts an obligation out of two modules: what a node is computed from and what
+// its counterpart is, back to the values that they share.
+
+#ifndef CHECK_CORRESPOND_SLICE_H_
+#define CHECK_CORRESPOND_SLICE_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "check/correspond/node.h"
+#include "check/judges/obligation.h"
+#include "interpreter/devices/device.h"
+
+namespace hlocheck {
+
+struct Slice {
+  // With the values that the run after the rewrite had. On several devices, it
+  // runs on all of them.
+  Obligation obligation;
+  std::vector<const Node*> inputs;  // One for each parameter.
+  // The same for two slices that differ only in their names and arguments.
+  std::string form;
+  int64_t size = 0;  // In nodes.
+};
+
+// The cut lies `depth` ops above the nearest shared values, and higher where
+// one side alone reads a value. Nothing if it holds an op that talks to others.
+std::optional<Slice> CutOut(const Node& before, const Node& after, int depth,
+                            const Topology& topology, const Obligation& whole);
+
+}  // namespace hlocheck
+
+#endif  // CHECK_CORRESPOND_SLICE_H_

@@ -1,0 +1,301 @@
+#include "check/judges/all_inputs.h"
+
+#include <algorithm>
+#include <functional>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "check/judges/branch_coverage.h"
+#include "check/judges/exhaustion.h"
+#include "check/judges/explanation.h"
+#include "check/judges/rewrite.h"
+#include "check/judges/samples.h"
+#include "check/judges/side_by_side.h"
+#include "check/judges/solver/solver.h"
+#include "check/judges/trial.h"
+#include "check/judges/vacuity.h"
+#include "hlo/calls/host_callbacks.h"
+#include "interpreter/envelope/device_bounds.h"
+#include "interpreter/evaluator.h"
+
+namespace hlocheck {
+namespace {
+
+// Enough for each pair of edge values to meet.
+constexpr int64_t kLanes = 1024;
+// For all the pointed samples of one obligation, as WorkOf counts it.
+constexpr double kWorkOfSamples = 1e6;
+constexpr double kMostRounds = 16;
+// A drawn trip count may be huge, and such an input is passed over.
+constexpr int64_t kMostLoopSteps = 2000;
+constexpr int64_t kMostSkipped = 4;
+
+class Hearing {
+ public:
+  Hearing(const Question& question, const Terms& terms,
+          const Allowance& allowance)
+      : question_(question),
+        obligation_(question.obligation),
+        terms_(terms),
+        allowance_(allowance),
+        coverage_(obligation_) {
+    terms_.explains = false;
+  }
+
+  Ruling OnItsInputs() {
+    Try(obligation_, /*is_ordinary=*/true);
+    return refutation_ ? *refutation_ : Conclusion(Grounds::kSamples);
+  }
+
+  Ruling OnAllInputs() {
+    Try(obligation_, /*is_ordinary=*/true);
+    if (refutation_ && !refutation_->judgement.is_unsafe) return *refutation_;
+    if (HasOp(obligation_.before.module, IsHostCallback)) {
+      unproved_ = "it calls the host";
+      return Conclusion(Grounds::kSamples);
+    }
+    terms_.has_drawn_inputs = true;
+    terms_.limits.max_loop_steps =
+        std::min(terms_.limits.max_loop_steps, kMostLoopSteps);
+    if (IsElementwise(obligation_)) lanes_ = SideBySide(obligation_, kLanes);
+    for (const auto judge :
+         {&Hearing::ByItsOnlyRun, &Hearing::ByOrdinarySamples,
+          &Hearing::ByExhaustion, &Hearing::BySolver,
+          &Hearing::ByPointedSamples}) {
+      const std::optional<Grounds> proof = (this->*judge)();
+      if (refutation_ && (proof || IsOver())) return *refutation_;
+      if (proof || IsOver())
+        return Conclusion(proof.value_or(Grounds::kSamples));
+    }
+    return refutation_ ? *refutation_ : Conclusion(Grounds::kSamples);
+  }
+
+ private:
+  // Each judge gives its name if it has covered all inputs.
+
+  std::optional<Grounds> ByItsOnlyRun() {
+    const bool has_no_inputs =
+        obligation_.before.arguments.empty() &&
+        !obligation_.before.module.entry->has_side_effect() &&
+        !obligation_.after.module.entry->has_side_effect();
+    return has_no_inputs && has_passed_ ? std::optional(Grounds::kNoInputs)
+                                        : std::nullopt;
+  }
+
+  std::optional<Grounds> ByOrdinarySamples() {
+    TrySamples({Sample::kDyadic, Sample::kOrdinary}, 1);
+    if (vacuity_.has_seen_nan()) TrySamples({Sample::kInDomain}, 1);
+    return std::nullopt;
+  }
+
+  std::optional<Grounds> ByExhaustion() {
+    bool is_complete = true;
+    const std::optional<int64_t> count = ForEveryInput(
+        obligation_, allowance_.exhaustion_work, [&](const Obligation& run) {
+          is_complete &= Try(run, /*is_ordinary=*/false, lanes_.has_value());
+          return !IsOver() && (is_complete || lanes_.has_value());
+        });
+    if (!count || !is_complete) return std::nullopt;
+    worst_.judgement.all_inputs = count;
+    return Grounds::kExhaustion;
+  }
+
+  std::optional<Grounds> BySolver() {
+    if (worst_.judgement.verdict == Verdict::kRewrite) {
+      unproved_ = "it is an identity over the reals, and rounds in another way";
+      return std::nullopt;
+    }
+    if (obligation_.before.devices > 0 || obligation_.tiles) {
+      unproved_ = "it runs on several devices";
+      return std::nullopt;
+    }
+    SolverAnswer answer =
+        Solve(obligation_.before.module, obligation_.after.module,
+              terms_.policy, allowance_.solver_steps);
+    unproved_ = std::move(answer.reason);
+    if (answer.kind == SolverAnswer::Kind::kProved && !refutation_)
+      return Grounds::kSolver;
+    if (answer.kind != SolverAnswer::Kind::kCounterexample) return std::nullopt;
+    Try(obligation_.On(answer.arguments), /*is_ordinary=*/false);
+    unproved_ = "the difference that the solver found is a legal one";
+    return std::nullopt;
+  }
+
+  std::optional<Grounds> ByPointedSamples() {
+    using enum Sample;
+    constexpr double kKinds = 8;
+    const double rounds =
+        kWorkOfSamples / kKinds / WorkOf(lanes_.value_or(obligation_));
+    if (rounds < 0.05) {
+      TrySamples({kLandmarks, kOneEdge}, 1);
+      return std::nullopt;
+    }
+    TrySamples(
+        {kLandmarks, kDyadicLandmarks, kDyadic, kLarge, kSmall, kOneEdge,
+         kEdges, kAnyBits},
+        static_cast<int>(std::clamp(rounds, 1.0, lanes_ ? 3 : kMostRounds)));
+    return std::nullopt;
+  }
+
+  void TrySamples(std::initializer_list<Sample> samples, int rounds) {
+    const Obligation& subject = lanes_ ? *lanes_ : obligation_;
+    for (const Sample sample : samples) {
+      for (int round = 0; round < rounds && !IsOver(); ++round) {
+        Try(subject.On(DrawSample(subject, sample, ++seed_, question_.hints)),
+            IsOrdinary(sample), lanes_.has_value());
+        if (skipped_ > kMostSkipped) break;
+      }
+    }
+  }
+
+  bool IsOver() const {
+    return (refutation_ && !refutation_->judgement.is_unsafe) ||
+           changes_settled_bits_;
+  }
+
+  struct Run {
+    Evaluated before;
+    Evaluated after;
+    Ruling ruling{};
+  };
+
+  // Nothing if `before` cannot run on these inputs.
+  std::optional<Run> RunOf(const Obligation& obligation) const {
+    Run run{{obligation.before}, {obligation.after}};
+    absl::StatusOr<Literal> expected = Evaluate(
+        obligation.before, terms_.limits, nullptr, &run.before.outfeed);
+    if (!expected.ok()) return std::nullopt;
+    run.before.result = *std::move(expected);
+    absl::StatusOr<Ruling> ruling = JudgeRewrite(run.before, run.after, terms_);
+    run.ruling =
+        ruling.ok()
+            ? *std::move(ruling)
+            : Ruling{JudgementOfError(ruling.status(), Verdict::kMiscompile)};
+    return run;
+  }
+
+  bool Fails(const Obligation& obligation) const {
+    const std::optional<Run> run = RunOf(obligation);
+    return run && run->ruling.is_refuted();
+  }
+
+  // Gives whether it passed.
+  bool Try(const Obligation& obligation, bool is_ordinary,
+           bool is_in_lanes = false) {
+    std::optional<Run> run = RunOf(obligation);
+    if (!run) {
+      ++skipped_;
+      return false;
+    }
+    Ruling& ruling = run->ruling;
+    if (ruling.is_refuted()) {
+      const std::vector<Literal> witness =
+          is_in_lanes ? FirstFailure(obligation_, obligation.before.arguments,
+                                     std::bind_front(&Hearing::Fails, this))
+                      : obligation.before.arguments;
+      Refute(witness, is_ordinary);
+      return false;
+    }
+    if (!ruling.holds) {
+      // Edge values often leave little to decide, and noise says nothing there.
+      if (is_ordinary && (!undecided_ || ruling.judgement.verdict >
+                                             undecided_->judgement.verdict))
+        undecided_ = std::move(ruling);
+      return false;
+    }
+    changes_settled_bits_ |=
+        question_.is_cut &&
+        ChangesSettledBits(run->before, run->after.result, terms_);
+    has_passed_ = true;
+    vacuity_.Add(run->before.result);
+    coverage_.Add(obligation, terms_.limits);
+    if (ruling.judgement.verdict > worst_.judgement.verdict) {
+      worst_.judgement.verdict = ruling.judgement.verdict;
+      worst_.judgement.reason = ruling.judgement.reason;
+    }
+    return true;
+  }
+
+  void Refute(const std::vector<Literal>& witness, bool is_ordinary) {
+    std::optional<Run> run = RunOf(obligation_.On(witness));
+    if (!run || !run->ruling.is_refuted()) {
+      undecided_ = Ruling::Unknown("an input that failed did not fail again");
+      undecided_->judgement.verdict = Verdict::kSuspect;
+      return;
+    }
+    Ruling& ruling = run->ruling;
+    ruling.witness = Literal::Tuple(witness).Leaves();
+    ruling.is_elusive = !is_ordinary;
+    ruling.judgement.is_unsafe =
+        (ruling.is_identity == true && !is_ordinary) ||
+        NeedsExtremes(witness,
+                      Literal::Tuple({run->before.result, run->after.result}),
+                      [&](const std::vector<Literal>& tame) {
+                        return Fails(obligation_.On(tame));
+                      });
+    if (!refutation_ || !ruling.judgement.is_unsafe)
+      refutation_ = std::move(ruling);
+  }
+
+  Ruling Conclusion(Grounds grounds) {
+    if (changes_settled_bits_)
+      return Ruling::Unknown("a zero or a NaN has other bits");
+    worst_.grounds = grounds;
+    worst_.is_firm =
+        IsProof(grounds) || worst_.judgement.verdict == Verdict::kRewrite;
+    if (IsProof(grounds)) return worst_;
+    worst_.unproved = unproved_;
+    if (undecided_ &&
+        (!has_passed_ || undecided_->judgement.verdict == Verdict::kSuspect))
+      return *undecided_;
+    if (!has_passed_) return Ruling::Unknown("it ran on none of the inputs");
+    if (std::optional<Judgement> objection =
+            vacuity_.Objection(obligation_.before.module))
+      return {*std::move(objection)};
+    if (const std::string name = coverage_.Unreached(); !name.empty()) {
+      return Ruling::Unknown(
+          absl::StrCat("%", name, " has changed, and no input reached it"));
+    }
+    return worst_;
+  }
+
+  const Question& question_;
+  const Obligation& obligation_;
+  Terms terms_;
+  Allowance allowance_;
+  std::optional<Obligation> lanes_;
+  uint64_t seed_ = 0;
+
+  Ruling worst_ = Ruling::Holds(Verdict::kExact, Grounds::kSamples);
+  std::optional<Ruling> refutation_;
+  std::optional<Ruling> undecided_;
+  std::string unproved_;
+  Vacuity vacuity_;
+  BranchCoverage coverage_;
+  int64_t skipped_ = 0;
+  bool has_passed_ = false;
+  bool changes_settled_bits_ = false;
+};
+
+}  // namespace
+
+Ruling JudgeOnAllInputs(const Question& question, const Terms& terms,
+                        const Allowance& allowance) {
+  return Hearing(question, terms, allowance).OnAllInputs();
+}
+
+Ruling JudgeOnItsInputs(const Question& question, const Terms& terms) {
+  return Hearing(question, terms, {}).OnItsInputs();
+}
+
+bool CommunicatesIn(const Obligation& obligation) {
+  auto communicates = [](const Instruction& op) {
+    return CrossesDevices(op) || FamilyOf(op.opcode) == OpFamily::kCollective;
+  };
+  return HasOp(obligation.before.module, communicates) ||
+         HasOp(obligation.after.module, communicates);
+}
+
+}  // namespace hlocheck

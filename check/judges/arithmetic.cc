@@ -1,0 +1,128 @@
+#include "check/judges/arithmetic.h"
+
+#include <algorithm>
+#include <set>
+
+namespace hlocheck {
+namespace {
+
+using enum Opcode;
+using Formats = std::vector<const FloatFormat*>;
+
+bool IsInexact(const Shape& shape) {
+  return IsFloat(ComponentType(shape.type()));
+}
+
+bool KeepsEveryTerm(const Computation& computation, const Instruction& op) {
+  if (std::ranges::none_of(computation.OperandShapes(op), IsInexact))
+    return true;
+  constexpr Opcode kField[] = {kAdd, kSubtract, kMultiply, kDivide, kNegate,
+                               kFma, kSelect,   kReal,     kImag,   kComplex};
+  switch (FamilyOf(op.opcode)) {
+    case OpFamily::kElementwise:
+      return op.opcode == kConvert ? IsInexact(op.shape)
+                                   : std::ranges::count(kField, op.opcode) > 0;
+    case OpFamily::kMovement:
+      return IsInexact(op.shape) && op.opcode != kBitcastConvert;
+    case OpFamily::kOrdering:
+    case OpFamily::kNumeric:
+    case OpFamily::kRandom:
+    case OpFamily::kCustom:
+      return false;
+    default:
+      return true;
+  }
+}
+
+bool IsWithin(const FloatFormat* a, const FloatFormat* b) {
+  return a->precision() <= b->precision() && a->MaxFinite() <= b->MaxFinite() &&
+         a->MinPositive() >= b->MinPositive();
+}
+
+bool Rounds(const Computation& computation, const Instruction& op) {
+  constexpr Opcode kExact[] = {kAbs,  kNegate, kSelect,  kMaximum, kMinimum,
+                               kReal, kImag,   kComplex, kClamp};
+  if (!IsInexact(op.shape)) return false;
+  if (op.opcode == kConvert) {
+    const Shape& from = computation.operand(op, 0).shape;
+    return from.type() != ElementType::kPred &&
+           !(IsInexact(from) &&
+             IsWithin(&FormatOf(from.type()), &FormatOf(op.shape.type())));
+  }
+  const OpFamily family = FamilyOf(op.opcode);
+  return family == OpFamily::kElementwise
+             ? std::ranges::count(kExact, op.opcode) == 0
+             : family == OpFamily::kContraction || family == OpFamily::kNumeric;
+}
+
+// The format of each rounding but those that only give a result its type.
+Formats InnerRoundings(const Module& module) {
+  Formats formats;
+  for (const ComputationPtr& computation : module.Computations()) {
+    const std::vector<bool> live = FindLive(*computation);
+    std::vector<bool> is_used(computation->size(), computation != module.entry);
+    for (InstructionId id = computation->size(); id-- > 0;) {
+      const Instruction& op = computation->at(id);
+      if (!live[id]) continue;
+      const OpFamily family = FamilyOf(op.opcode);
+      const bool only_moves =
+          family == OpFamily::kMovement || family == OpFamily::kStructure;
+      for (const InstructionId operand : op.operands)
+        is_used[operand] = is_used[operand] || is_used[id] || !only_moves;
+      if (is_used[id] && Rounds(*computation, op))
+        formats.push_back(&FormatOf(ComponentType(op.shape.type())));
+    }
+  }
+  return formats;
+}
+
+}  // namespace
+
+Formats FormatsIn(const Module& module) {
+  std::set<ElementType> types;
+  for (const ComputationPtr& computation : module.Computations()) {
+    for (const Instruction& op : computation->instructions()) {
+      if (IsInexact(op.shape)) types.insert(ComponentType(op.shape.type()));
+    }
+  }
+  Formats formats;
+  for (const ElementType type : types) formats.push_back(&FormatOf(type));
+  return formats;
+}
+
+bool IsRegrouping(const Obligation& obligation) {
+  for (const Program* side : {&obligation.before, &obligation.after}) {
+    for (const ComputationPtr& computation : side->module.Computations()) {
+      for (const Instruction& op : computation->instructions()) {
+        if (!KeepsEveryTerm(*computation, op)) return false;
+      }
+    }
+  }
+  return true;
+}
+
+Narrowing NarrowingIn(const Obligation& obligation) {
+  const Formats all = FormatsIn(obligation.before.module);
+  const Formats is = InnerRoundings(obligation.after.module);
+  if (all.empty() || is.empty()) return Narrowing::kNo;
+  Formats was = InnerRoundings(obligation.before.module);
+  if (was.empty()) was = {std::ranges::max(all, {}, &FloatFormat::precision)};
+  const std::set<const FloatFormat*> kinds(was.begin(), was.end());
+  for (const FloatFormat* format : std::set(is.begin(), is.end())) {
+    if (std::ranges::none_of(kinds, [&](const FloatFormat* old) {
+          return IsWithin(old, format);
+        })) {
+      return Narrowing::kYes;
+    }
+  }
+  auto is_narrow = [&](const FloatFormat* format) {
+    return !std::ranges::all_of(
+        kinds, [&](const FloatFormat* old) { return IsWithin(old, format); });
+  };
+  return std::ranges::count_if(is, is_narrow) >
+                 std::ranges::count_if(was, is_narrow)
+             ? Narrowing::kPerhaps
+             : Narrowing::kNo;
+}
+
+}  // namespace hlocheck

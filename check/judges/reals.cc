@@ -1,0 +1,288 @@
+#include "check/judges/reals.h"
+
+#include <algorithm>
+#include <cmath>
+#include <complex>
+#include <set>
+#include <utility>
+
+#include "check/judges/arithmetic.h"
+#include "check/judges/explanation.h"
+#include "check/judges/widening.h"
+#include "check/stages/partitioning.h"
+#include "hlo/status_macros.h"
+#include "interpreter/arithmetic/functions.h"
+#include "interpreter/envelope/envelope.h"
+
+namespace hlocheck {
+namespace {
+
+// Of a value: too little for an f32 to show, and far more than f64 loses.
+constexpr double kNoGap = 0x1p-40;
+// Of an array's typical value, where terms cancel and the bounds allow it.
+constexpr double kNoGapBesideOthers = 0x1p-32;
+// In roundings of the narrowest format: what a folded constant or an expanded
+// function may come to, where the bounds allow it.
+constexpr double kRoundingsOfAFolding = 64;
+// Sixteen such factors stay within the range of f64.
+constexpr int kTameExponent = 60;
+
+Literal Tamed(const Literal& array) {
+  if (!IsFloat(ComponentType(array.type()))) return array;
+  Literal parts = array.Reinterpret(ElementType::kF64, {array.byte_size() / 8});
+  for (int64_t i = 0; i < parts.element_count(); ++i) {
+    const double value = parts.GetDouble(i);
+    int exponent = 0;
+    const double fraction = std::frexp(value, &exponent);
+    parts.SetDouble(
+        i, std::isfinite(value)
+               ? std::ldexp(fraction,
+                            std::clamp(exponent, -kTameExponent, kTameExponent))
+               : NAN);
+  }
+  return parts.Reinterpret(array.type(), array.dims());
+}
+
+absl::StatusOr<Obligation> Widened(const Obligation& obligation,
+                                   const Policy& policy, bool tames) {
+  Obligation wide = obligation;
+  for (Program* side : {&wide.before, &wide.after}) {
+    ASSIGN_OR_RETURN(side->module,
+                     InDoubles(side->module, !policy.excess_precision));
+  }
+  if (wide.tiles) {
+    ASSIGN_OR_RETURN(Partitioning tiles,
+                     Partitioning::Of(wide.before.module, wide.after.module));
+    wide.tiles = std::make_shared<Partitioning>(std::move(tiles));
+  }
+  std::vector<Literal> arrays =
+      InDoubles(Literal::Tuple(obligation.before.arguments)).Leaves();
+  for (Literal& array : arrays) array = tames ? Tamed(array) : array;
+  return wide.On(arrays);
+}
+
+bool IsFloatConstant(const Instruction& op) {
+  return op.literal && IsFloat(ComponentType(op.shape.type()));
+}
+
+// Their magnitudes, since a sign is moved exactly.
+std::set<double> ConstantsIn(const Module& module) {
+  std::set<double> values;
+  for (const ComputationPtr& computation : module.Computations()) {
+    for (const Instruction& op : computation->instructions()) {
+      for (int64_t i = 0; IsFloatConstant(op) && i < op.shape.element_count();
+           ++i) {
+        const double size = std::abs(op.literal->GetComplex(i));
+        if (std::isfinite(size) && size != 0) values.insert(size);
+      }
+    }
+  }
+  return values;
+}
+
+// Gives each constant that a rewrite has made the reals that it may stand for.
+class Foldings {
+ public:
+  explicit Foldings(const Obligation& obligation)
+      : old_(ConstantsIn(obligation.before.module)),
+        formats_(FormatsIn(obligation.before.module)) {
+    const std::set<double> now = ConstantsIn(obligation.after.module);
+    auto is_not_in = [](const std::set<double>& set) {
+      return [&set](double value) { return !set.contains(value); };
+    };
+    constexpr int64_t kMostRoundings = 4;
+    roundings_ = static_cast<double>(std::clamp<int64_t>(
+        std::ranges::count_if(old_, is_not_in(now)), 1, kMostRoundings));
+    has_any_ = std::ranges::any_of(now, is_not_in(old_));
+    std::ranges::sort(formats_, {}, &FloatFormat::precision);
+  }
+
+  bool has_any() const { return has_any_; }
+
+  void operator()(const Instruction& op, Enclosure& value) const {
+    if (!IsFloatConstant(op)) return;
+    std::vector<Range> ranges(value.element_count());
+    for (size_t i = 0; i < ranges.size(); ++i) {
+      const Bounded element = value.at(i);
+      const double size = MagnitudeOf(value.type(), element);
+      ranges[i] = element.range;
+      if (!std::isfinite(size) || size == 0 || old_.contains(size)) continue;
+      const auto [below, above] = HalfSteps(element.center[0].real(), size);
+      const bool is_negative = element.center[0].real() < 0;
+      const double real = element.center[0].real();
+      ranges[i] = IsComplex(value.type())
+                      ? Within(value.type(), element.center, 4 * above)
+                      : Range{real - (is_negative ? above : below),
+                              real + (is_negative ? below : above)};
+    }
+    value = Enclosure(value.center(), std::move(ranges));
+  }
+
+ private:
+  // Towards zero and away from it, in the coarsest format that holds the value.
+  std::pair<double, double> HalfSteps(double real, double size) const {
+    for (const FloatFormat* format : formats_) {
+      if (format->Round(real) != real) continue;
+      int exponent = 0;
+      const bool is_power = std::frexp(size, &exponent) == 0.5;
+      const double step =
+          roundings_ * std::ldexp(format->UnitRoundoff(), exponent - 1);
+      const double least = format->MinPositive() / 2;
+      return {std::max(is_power ? step / 2 : step, least),
+              std::max(step, least)};
+    }
+    return {0, 0};
+  }
+
+  std::set<double> old_;
+  std::vector<const FloatFormat*> formats_;
+  double roundings_;
+  bool has_any_;
+};
+
+bool HasFunction(const Module& module) {
+  return HasOp(module,
+               [](const Instruction& op) { return IsRealFunction(op.opcode); });
+}
+
+Policy PolicyInDoubles(const Policy& policy) {
+  return {.function_error = 4,
+          .open_integer_results = policy.open_integer_results,
+          .reorders_combiners = policy.reorders_combiners,
+          .min_max_drop_nan = policy.min_max_drop_nan,
+          .algebraic = true};
+}
+
+bool IsFinite(std::complex<double> x) { return std::isfinite(std::abs(x)); }
+
+bool HasNoGap(const Literal& a, const Literal& b, int64_t i, double share,
+              bool tames) {
+  if (!IsFloat(ComponentType(a.type()))) return a.GetBits(i) == b.GetBits(i);
+  if (IsFinite(a.GetComplex(i)))
+    return DistanceAt(a, b, i) <= share * std::abs(a.GetComplex(i));
+  return tames ? !IsFinite(b.GetComplex(i)) : DistanceAt(a, b, i) == 0;
+}
+
+bool Overlap(ElementType type, const Bounded& a, const Bounded& b, double gap) {
+  if (IsComplex(type)) return !(gap > RadiusOf(type, a) + RadiusOf(type, b));
+  return (a.range.may_nan && b.range.may_nan) ||
+         std::max(a.range.lo, b.range.lo) <= std::min(a.range.hi, b.range.hi);
+}
+
+void AppendArrays(const Enclosure& value, std::vector<Enclosure>& arrays) {
+  if (!value.is_tuple() && value.center().is_array()) arrays.push_back(value);
+  for (const Enclosure& element : value.elements())
+    AppendArrays(element, arrays);
+}
+
+// The arrays of each device in turn.
+std::vector<Literal> Spread(const Literal& result, int64_t devices) {
+  if (devices == 0) return result.Leaves();
+  std::vector<Literal> parts;
+  for (int64_t i = 0; i < devices; ++i) parts.push_back(PartOf(result, i));
+  return Literal::Tuple(std::move(parts)).Leaves();
+}
+
+class Comparison {
+ public:
+  Comparison(const Obligation& narrow, const Obligation& wide,
+             const Terms& terms, bool tames)
+      : narrow_(narrow), wide_(wide), terms_(terms), tames_(tames) {
+    const auto formats = FormatsIn(narrow.before.module);
+    for (const FloatFormat* format : formats) {
+      coarsest_ = std::max(coarsest_, format->UnitRoundoff());
+      finest_ = std::min(finest_, format->UnitRoundoff());
+    }
+  }
+
+  absl::StatusOr<std::optional<bool>> Of(const Literal& expected,
+                                         const Literal& observed) {
+    if (!Compatible(expected.shape(), observed.shape())) return false;
+    const std::vector<Literal> was = Spread(expected, wide_.before.devices);
+    const std::vector<Literal> is = Spread(observed, wide_.before.devices);
+    const double no_gap = finest_ > kNoGap ? kNoGap : 0;
+    std::optional<bool> answer = true;
+    for (size_t k = 0; k < was.size(); ++k) {
+      std::optional<double> typical;
+      for (int64_t i = 0; i < was[k].element_count(); ++i) {
+        if (HasNoGap(was[k], is[k], i, no_gap, tames_)) continue;
+        RETURN_IF_ERROR(FindBounds());
+        const double gap = DistanceAt(was[k], is[k], i);
+        const Bounded after =
+            wide_.tiles ? Enclosure(is[k]).at(i) : after_[k].at(i);
+        if (!Overlap(was[k].type(), before_[k].at(i), after, gap)) return false;
+        if (!typical) typical = MedianMagnitude(was[k]);
+        const double scale =
+            std::fmax(std::abs(was[k].GetComplex(i)), *typical);
+        if (!(gap <= allowed_ * scale) || !std::isfinite(gap)) answer.reset();
+      }
+    }
+    return answer;
+  }
+
+ private:
+  absl::Status FindBounds() {
+    if (!before_.empty()) return absl::OkStatus();
+    const Foldings foldings(narrow_);
+    const bool has_function =
+        HasFunction(narrow_.before.module) && !wide_.tiles;
+    allowed_ = kNoGapBesideOthers;
+    if (foldings.has_any())
+      allowed_ = std::max(allowed_, kRoundingsOfAFolding * coarsest_);
+    Policy policy = PolicyInDoubles(terms_.policy);
+    ASSIGN_OR_RETURN(
+        const std::vector<Enclosure> is,
+        wide_.tiles ? std::vector<Enclosure>()
+                    : Enclose(wide_.after, policy, terms_.limits, foldings));
+    // Only new constants can approximate a function.
+    if (has_function && foldings.has_any() && finest_ > kNoGap)
+      policy.function_error = std::ldexp(terms_.policy.function_error, 53 - 24);
+    ASSIGN_OR_RETURN(const std::vector<Enclosure> was,
+                     Enclose(wide_.before, policy, terms_.limits));
+    AppendArrays(Enclosure::Tuple(was), before_);
+    AppendArrays(Enclosure::Tuple(is), after_);
+    const bool fits =
+        wide_.tiles ||
+        std::ranges::equal(before_, after_, {}, &Enclosure::element_count,
+                           &Enclosure::element_count);
+    return fits ? absl::OkStatus() : absl::UnknownError("sizes differ");
+  }
+
+  const Obligation& narrow_;
+  const Obligation& wide_;
+  const Terms& terms_;
+  bool tames_;
+  double coarsest_ = 0;
+  double finest_ = 1;
+  double allowed_ = 0;
+  std::vector<Enclosure> before_;
+  std::vector<Enclosure> after_;
+};
+
+absl::StatusOr<std::optional<bool>> Compare(const Obligation& obligation,
+                                            const Terms& terms,
+                                            Choosing choosing, bool tames) {
+  ASSIGN_OR_RETURN(const Obligation wide,
+                   Widened(obligation, terms.policy, tames));
+  ASSIGN_OR_RETURN(const Literal expected,
+                   EvaluateChoosing(wide.before, std::nullopt, terms.limits));
+  ASSIGN_OR_RETURN(const Literal result,
+                   EvaluateChoosing(wide.after, choosing, terms.limits));
+  Comparison comparison(obligation, wide, terms, tames);
+  for (const Literal& observed : wide.AsResultsOfBefore(result)) {
+    ASSIGN_OR_RETURN(const std::optional<bool> answer,
+                     comparison.Of(expected, observed));
+    if (answer != true) return answer;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::optional<bool> IsIdentity(const Obligation& obligation, const Terms& terms,
+                               Choosing choosing, bool tames) {
+  if (FormatsIn(obligation.before.module).empty()) return std::nullopt;
+  return Compare(obligation, terms, choosing, tames).value_or(std::nullopt);
+}
+
+}  // namespace hlocheck

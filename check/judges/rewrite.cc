@@ -1,0 +1,206 @@
+#include "check/judges/rewrite.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "check/correspond/sweep.h"
+#include "check/judges/freedoms.h"
+#include "check/judges/side_by_side.h"
+#include "check/judges/trial.h"
+#include "check/stages/partitioning.h"
+#include "hlo/status_macros.h"
+#include "interpreter/evaluator.h"
+
+namespace hlocheck {
+namespace {
+
+Shape Flat(const Shape& shape) { return Shape::Tuple(shape.Leaves()); }
+
+// What the first wrong element was computed from, where that is a few numbers.
+std::string OperandsOfFailure(const Obligation& obligation,
+                              const Judgement& judgement) {
+  constexpr size_t kMostShown = 6;
+  const std::vector<Literal>& arguments = obligation.before.arguments;
+  if (judgement.array == nullptr || arguments.size() > kMostShown ||
+      !IsElementwise(obligation))
+    return "";
+  const std::vector<bool>& is_wrong = judgement.array->is_wrong;
+  const int64_t at = std::ranges::find(is_wrong, true) - is_wrong.begin();
+  const Computation& entry = *obligation.before.module.entry;
+  std::vector<std::string> words;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    words.push_back(absl::StrCat(
+        "%", entry.at(entry.parameters()[i]).name, " = ",
+        arguments[i].ElementToString(at % arguments[i].element_count())));
+  }
+  return absl::StrCat("\nwith ", absl::StrJoin(words, ", "));
+}
+
+// Judges each claim on the operands that it had in the run.
+class CourtOfOneRun : public Court {
+ public:
+  CourtOfOneRun(const Terms& terms, Choosing choosing)
+      : terms_(terms), choosing_(choosing) {}
+
+  Ruling Hear(const Claim& claim) override {
+    const std::optional<Slice> slice = claim.cut(0);
+    if (!slice) return Ruling::Unknown("a changed value cannot be run alone");
+    Ruling ruling = Judge(
+        slice->obligation,
+        {.wants_firmness = claim.is_in_doubt, .is_cut = !claim.is_result});
+    // One explanation is shown.
+    terms_.explains &= ruling.judgement.verdict != Verdict::kRounding;
+    return ruling;
+  }
+
+  // The pass may have known how the operands are related.
+  Ruling Appeal(const Claim& claim, Ruling first) override {
+    for (const int depth : {1, 2, 4}) {
+      const std::optional<Slice> slice = claim.cut(depth);
+      if (!slice) break;
+      Ruling ruling = Judge(slice->obligation, {.wants_firmness = true,
+                                                .is_cut = !claim.is_result});
+      if (ruling.holds && ruling.is_firm) return ruling;
+    }
+    return first;
+  }
+
+  Ruling Judge(const Obligation& obligation, TrialOptions options) {
+    options.choosing = choosing_;
+    Ruling ruling = Try(obligation, terms_, options);
+    if (!ruling.is_refuted()) return ruling;
+    if (choosing_) BlameTheChoice(obligation, ruling);
+    ruling.judgement.reason += OperandsOfFailure(obligation, ruling.judgement);
+    return ruling;
+  }
+
+ private:
+  Terms terms_;
+  Choosing choosing_;
+};
+
+struct Outcome {
+  Ruling ruling;
+  bool covers_outfeed = false;
+};
+
+Outcome JudgeRun(const Obligation& whole, const Terms& terms,
+                 Choosing choosing) {
+  CourtOfOneRun court(terms, choosing);
+  Labels labels;
+  absl::StatusOr<Ruling> swept = Sweep(
+      whole,
+      {.is_for_one_run = true, .choosing = choosing, .limits = terms.limits},
+      labels, court);
+  if (swept.ok() &&
+      (swept->is_refuted() || (swept->holds && !terms.policy.exact)))
+    return {*std::move(swept), /*covers_outfeed=*/true};
+  Ruling ruling = court.Judge(whole, {.is_whole = true});
+  // The whole cannot clear what a part has shown to be unlikely.
+  if (swept.ok() && !ruling.is_refuted() && !ruling.is_firm &&
+      swept->judgement.verdict == Verdict::kSuspect)
+    return {*std::move(swept), /*covers_outfeed=*/true};
+  ruling.judgement.obligations = {
+      {.size = whole.before.module.InstructionCount() +
+               whole.after.module.InstructionCount(),
+       .verdict = ruling.judgement.verdict,
+       .grounds = ruling.grounds}};
+  return {std::move(ruling)};
+}
+
+Ruling OfChangedOutfeed(const Evaluated& before, const Evaluated& after,
+                        const Policy& policy) {
+  Ruling ruling = Ruling::Unknown("what is fed out has changed");
+  if (policy.exact || before.outfeed.size() != after.outfeed.size())
+    ruling.judgement.verdict = Verdict::kMiscompile;
+  return ruling;
+}
+
+}  // namespace
+
+absl::StatusOr<Program> WithModule(const Program& program, Module module) {
+  const Computation& old = *program.module.entry;
+  const Shape parameters = Shape::Tuple(module.entry->ParameterShapes());
+  Program other = program;
+  if (Partitioning::Separates(program, module)) {
+    ASSIGN_OR_RETURN(const Partitioning partitioning,
+                     Partitioning::Of(program.module, module));
+    other.module = std::move(module);
+    other.devices = partitioning.devices();
+    other.arguments =
+        NestedLike(parameters,
+                   partitioning.CutArguments(Literal::Tuple(program.arguments)))
+            .elements();
+    return other;
+  }
+  for (const auto& [was, is] :
+       {std::pair(Shape::Tuple(old.ParameterShapes()), parameters),
+        std::pair(old.root().shape, module.entry->root().shape)}) {
+    if (Compatible(Flat(was), Flat(is))) continue;
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the entry has ", is.ToString(), " in place of ", was.ToString()));
+  }
+  other.module = std::move(module);
+  other.arguments =
+      NestedLike(parameters, Literal::Tuple(program.arguments)).elements();
+  return other;
+}
+
+absl::StatusOr<Ruling> JudgeRewrite(const Evaluated& before, Evaluated& after,
+                                    const Terms& terms) {
+  ASSIGN_OR_RETURN(after.result, Evaluate(after.program, terms.limits, nullptr,
+                                          &after.outfeed));
+  Obligation whole{before.program, after.program};
+  after.partitioning = before.partitioning;
+  if (after.program.devices != before.program.devices) {
+    ASSIGN_OR_RETURN(
+        Partitioning tiles,
+        Partitioning::Of(before.program.module, after.program.module));
+    after.partitioning = whole.tiles =
+        std::make_shared<Partitioning>(std::move(tiles));
+  }
+  auto first_unequal = [&](const Literal& result) -> std::optional<Literal> {
+    for (const Literal& copy : whole.AsResultsOfBefore(result)) {
+      if (!SameResult(before.result, copy)) return copy;
+    }
+    return std::nullopt;
+  };
+  std::optional<Literal> unequal = first_unequal(after.result);
+  const bool feeds_alike =
+      SameResult(Literal::Tuple(before.outfeed), Literal::Tuple(after.outfeed));
+
+  Ruling ruling = Ruling::Holds(Verdict::kExact, Grounds::kEqualBits);
+  if (unequal || !feeds_alike) {
+    Outcome outcome = JudgeRun(whole, terms, std::nullopt);
+    ruling = std::move(outcome.ruling);
+    if (!feeds_alike && !outcome.covers_outfeed)
+      ruling.Add(OfChangedOutfeed(before, after, terms.policy));
+    ruling.judgement.verdict =
+        std::max(ruling.judgement.verdict, Verdict::kRounding);
+  }
+  if (ruling.judgement.obligations.empty())
+    ruling.judgement.obligations = {{.verdict = ruling.judgement.verdict}};
+
+  const std::optional<Literal> other =
+      ruling.is_refuted() || !terms.tries_other_choices
+          ? std::nullopt
+          : NewResultOfOtherChoices(before, after, terms);
+  if (other) {
+    Terms open = terms;
+    if (terms.policy.exact) open.policy = HloPolicy();
+    open.explains = false;
+    Ruling chosen = JudgeRun(whole, open, FreedomsOf(terms.policy)).ruling;
+    if (chosen.is_refuted()) {
+      ruling = std::move(chosen);
+      unequal = first_unequal(*other);
+    }
+  }
+  if (!unequal) return ruling;
+  ruling.judgement.difference = DifferenceOf(before.result, *unequal);
+  if (ruling.is_refuted()) after.result = *std::move(unequal);
+  return ruling;
+}
+
+}  // namespace hlocheck

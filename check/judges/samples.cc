@@ -1,0 +1,121 @@
+#include "check/judges/samples.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "check/judges/inputs.h"
+
+namespace hlocheck {
+namespace {
+
+// Past where exp overflows in f32, and where 1 + x loses most of x.
+constexpr double kLargeScale = 128;
+constexpr double kSmallScale = 0x1p-14;
+
+bool IsInexact(const Literal& array) {
+  return IsFloat(array.type()) || IsComplex(array.type());
+}
+
+// Each part of a complex number by itself.
+Literal PartsOf(const Literal& array) {
+  return array.Reinterpret(
+      ComponentType(array.type()),
+      {array.element_count() * (IsComplex(array.type()) ? 2 : 1)});
+}
+
+bool HasSpecials(const Literal& value) {
+  return std::ranges::any_of(value.Leaves(), [](const Literal& array) {
+    if (!IsInexact(array)) return false;
+    const Literal parts = PartsOf(array);
+    for (int64_t i = 0; i < parts.element_count(); ++i) {
+      if (!std::isfinite(parts.GetDouble(i))) return true;
+    }
+    return false;
+  });
+}
+
+// Other values stay, so that ties and bounds do.
+Literal Tamed(const Literal& array, bool is_positive) {
+  if (!IsInexact(array)) return array;
+  const double most = std::sqrt(FormatOf(array.type()).MaxFinite()) / 2;
+  Literal parts = PartsOf(array);
+  for (int64_t i = 0; i < parts.element_count(); ++i) {
+    const double size = std::fabs(parts.GetDouble(i));
+    const bool is_tame =
+        size < most && (size > 1 / most || (size == 0 && !is_positive));
+    if (!is_tame || is_positive) parts.SetDouble(i, is_tame ? size : 1.5);
+  }
+  return parts.Reinterpret(array.type(), array.dims());
+}
+
+Literal Scaled(const Literal& array, double scale) {
+  Literal parts = PartsOf(array);
+  for (int64_t i = 0; i < parts.element_count(); ++i)
+    parts.SetDouble(i, parts.GetDouble(i) * scale);
+  return parts.Reinterpret(array.type(), array.dims());
+}
+
+Literal WithOneEdge(const Literal& array, uint64_t seed) {
+  constexpr int64_t kTries = 8;
+  if (array.element_count() == 0) return array;
+  Literal parts = PartsOf(array);
+  const Literal edges =
+      RandomArray(Shape(parts.type(), {kTries}), ValueStyle::kEdges, seed);
+  auto oddness = [&](int64_t i) {
+    const double size = std::fabs(edges.GetDouble(i));
+    return std::isnan(size) ? 8 : std::min(std::fabs(std::log2(size)), 8.0);
+  };
+  int64_t oddest = 0;
+  for (int64_t i = 1; i < kTries; ++i)
+    oddest = oddness(i) > oddness(oddest) ? i : oddest;
+  parts.SetBits(static_cast<int64_t>(seed / 7 % parts.element_count()),
+                edges.GetBits(oddest));
+  return parts.Reinterpret(array.type(), array.dims());
+}
+
+}  // namespace
+
+std::vector<Literal> DrawSample(const Obligation& obligation, Sample sample,
+                                uint64_t seed, std::span<const Literal> hints) {
+  using enum Sample;
+  const Module modules[] = {obligation.before.module, obligation.after.module};
+  const ComputationPtr entry =
+      OuterSignature(*modules[0].entry, obligation.before.devices);
+  const ValueStyle style = sample == kDyadic || sample == kDyadicLandmarks
+                               ? ValueStyle::kDyadic
+                           : sample == kEdges   ? ValueStyle::kEdges
+                           : sample == kAnyBits ? ValueStyle::kAnyBits
+                                                : ValueStyle::kOrdinary;
+  const bool is_pointed = sample == kLandmarks || sample == kDyadicLandmarks;
+  std::vector<Literal> arrays =
+      Literal::Tuple(
+          sample == kInDomain ? ArgumentsInDomain(modules[0], *entry, seed)
+          : is_pointed ? PointedArguments(modules, *entry, seed, style, hints)
+                       : RandomArguments(*entry, seed, style))
+          .Leaves();
+  for (Literal& array : arrays) {
+    seed = seed * 0x9e3779b97f4a7c15 + 1;
+    if (sample == kOneEdge) array = WithOneEdge(array, seed >> 16);
+    if ((sample == kLarge || sample == kSmall) && IsInexact(array))
+      array = Scaled(array, sample == kLarge ? kLargeScale : kSmallScale);
+  }
+  return arrays;
+}
+
+bool NeedsExtremes(const std::vector<Literal>& arguments,
+                   const Literal& results,
+                   absl::FunctionRef<bool(const std::vector<Literal>&)> fails) {
+  for (const bool is_positive : {false, true}) {
+    if (is_positive && !HasSpecials(results)) break;
+    std::vector<Literal> arrays = Literal::Tuple(arguments).Leaves();
+    for (Literal& array : arrays) array = Tamed(array, is_positive);
+    const std::vector<Literal> tame =
+        NestedLike(Literal::Tuple(arguments).shape(), Literal::Tuple(arrays))
+            .elements();
+    if (tame != arguments && !fails(tame)) return true;
+  }
+  return false;
+}
+
+}  // namespace hlocheck

@@ -1,0 +1,33 @@
+// Judges an obligation on its own arguments: by the bounds of `before`, then
+// over the reals, then by statistics.
+
+#ifndef CHECK_JUDGES_TRIAL_H_
+#define CHECK_JUDGES_TRIAL_H_
+
+#include "check/judges/obligation.h"
+#include "interpreter/other_choices.h"
+
+namespace hlocheck {
+
+struct TrialOptions {
+  Choosing choosing{};  // For `after`.
+  // Whether to look for an identity even if the bounds hold.
+  bool wants_firmness = false;
+  // Whether other ops go on to use the value.
+  bool is_cut = false;
+  // Whether its result is that of the modules, and not of one instruction.
+  bool is_whole = false;
+};
+
+Ruling Try(const Obligation& obligation, const Terms& terms,
+           const TrialOptions& options);
+
+// A result may have another zero or NaN than `before` must give. But a
+// reciprocal or a bitcast would see that, so such a value must be judged with
+// its users.
+bool ChangesSettledBits(const Evaluated& before, const Literal& observed,
+                        const Terms& terms);
+
+}  // namespace hlocheck
+
+#endif  // CHECK_JUDGES_TRIAL_H_

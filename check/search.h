@@ -1,0 +1,73 @@
+// Looks for inputs on which a pass fails, or for a proof that there are none.
+//
+// The modules are swept for obligations, and each is judged on free inputs. A
+// pass may rely on what it knows of an operand, so a refutation counts only
+// once its cut has been moved up to the modules' own parameters, and the
+// modules themselves fail there.
+
+#ifndef CHECK_SEARCH_H_
+#define CHECK_SEARCH_H_
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/status/statusor.h"
+#include "check/correspond/labels.h"
+#include "check/judges/obligation.h"
+
+namespace hlocheck {
+
+struct SearchOptions {
+  // What becomes of a rewrite that fails only on infinities, NaNs, signed zeros
+  // or extremes, where the policy allows rewrites.
+  enum class Unsafe : uint8_t {
+    kFails,         // And is `suspect` if the parameters cannot show it.
+    kFailsIfShown,  // And is `rewrite` if they cannot.
+    kIsARewrite,
+  };
+
+  Unsafe unsafe = Unsafe::kFails;
+  bool tries_harder = false;
+  // Whether the solver keeps its budget, however often that has run out.
+  bool is_patient = false;
+  // Whether to try every input of the whole modules, if that takes seconds.
+  bool exhausts_modules = false;
+};
+
+// Remembers its rulings, so that equal obligations are judged once.
+class Search {
+ public:
+  explicit Search(SearchOptions options) : options_(options) {}
+
+  // The arguments are the probe. With `has_tied_devices`, they are tiles of
+  // whole arrays, and no others can be made up.
+  Ruling Run(const Obligation& whole, const Terms& terms,
+             bool has_tied_devices);
+
+  // The keys of what was proved since the last call, for a search in another
+  // process to start from.
+  std::vector<Label> TakeProofs() { return std::exchange(new_proofs_, {}); }
+  void AddProof(Label key) { proofs_.insert(key); }
+
+ private:
+  class Bench;
+
+  SearchOptions options_;
+  Labels labels_;  // Of the modules at hand.
+  absl::flat_hash_map<Label, Ruling> rulings_;
+  absl::flat_hash_set<Label> proofs_;  // Of other processes.
+  std::vector<Label> new_proofs_;
+  int64_t unproved_tries_ = 0;
+};
+
+// JudgeRewrite, and then the search unless that is null. If the search finds
+// other inputs that fail, the judgement has them as its witness.
+absl::StatusOr<Judgement> JudgePass(const Evaluated& before, Evaluated& after,
+                                    const Terms& terms, Search* search);
+
+}  // namespace hlocheck
+
+#endif  // CHECK_SEARCH_H_
