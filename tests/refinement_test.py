@@ -62,6 +62,25 @@ def test_a_rewrite_may_close_a_choice_and_not_open_one(check, hlocheck, choice):
     hlocheck("replay", report["case"], status=1)
 
 
+DOT = """x = f32[4,8] parameter(0) y = f32[8,4] parameter(1)
+    r = f32[4,4] dot(x, y), lhs_contracting_dims={1}, rhs_contracting_dims={0}"""
+TANH = "x = f32[8] parameter(0) r = tanh(x)"
+
+
+@pytest.mark.parametrize(
+    "strict, loose",
+    [
+        (DOT + ", operand_precision={highest,highest}", DOT),
+        (DOT + ", algorithm=dot_f32_f32_f32", DOT),
+        (TANH, TANH + ", result_accuracy={tolerance={atol=0,rtol=0.01,ulps=0}}"),
+    ],
+)
+def test_a_rewrite_may_ask_for_more_accuracy_and_not_less(check, strict, loose):
+    check(loose, strict, "--policy", "xla-gpu")
+    report = check(strict, loose, "--policy", "xla-gpu", status=1)
+    assert "less accuracy" in report["culprit"]["reason"]
+
+
 def test_a_fault_behind_an_open_sum_is_caught(check):
     total = TOTAL.format("b", "zero")
     check(total, total.replace("add(s, zero)", "add(s, s)"), status=1)

@@ -1,10 +1,17 @@
 #include "check/judges/freedoms.h"
 
 #include <algorithm>
+#include <vector>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "check/correspond/labels.h"
+#include "hlo/annotations/result_accuracy.h"
+#include "hlo/builder/library.h"
+#include "hlo/builder/ops.h"
+#include "interpreter/arithmetic/functions.h"
+#include "interpreter/envelope/product_error.h"
+#include "passes/rewriter.h"
 
 namespace hlocheck {
 namespace {
@@ -35,6 +42,33 @@ bool HasSameArrays(const Literal& a, const Literal& b) {
   return SameResult(Literal::Tuple(a.Leaves()), Literal::Tuple(b.Leaves()));
 }
 
+// The relative error that the op's attributes allow in a product or a function,
+// beside what the reference's own result shows. Negative if it is no such op.
+double SlackOf(const Computation& parent, const Instruction& op,
+               const Policy& policy) {
+  if (!IsFloat(op.shape.type()) || op.shape.is_dynamic()) return -1;
+  if (op.opcode == Opcode::kDot || op.opcode == Opcode::kConvolution)
+    return LoosestAlgorithm(parent, op, policy).relative_error;
+  if (!IsRealFunction(op.opcode)) return -1;
+  const ResultAccuracy accuracy =
+      ResultAccuracy::Of(op).value_or(ResultAccuracy{});
+  return accuracy.is_tolerance() ? accuracy.RelativeTolerance(op.shape.type())
+                                 : 0;
+}
+
+// The least first.
+std::vector<double> SlacksIn(const Module& module, const Policy& policy) {
+  std::vector<double> slacks;
+  for (const ComputationPtr& computation : module.Computations()) {
+    for (const Instruction& op : computation->instructions()) {
+      const double slack = SlackOf(*computation, op, policy);
+      if (slack >= 0) slacks.push_back(slack);
+    }
+  }
+  std::ranges::sort(slacks);
+  return slacks;
+}
+
 }  // namespace
 
 Freedoms FreedomsOf(const Policy& policy) {
@@ -50,6 +84,33 @@ std::optional<Literal> NewResultOfOtherChoices(const Evaluated& before,
       HasSameArrays(other, OtherResultOf(before, terms)))
     return std::nullopt;
   return other;
+}
+
+std::optional<Module> WithLessAccuracy(const Obligation& whole,
+                                       const Policy& policy) {
+  const std::vector<double> is = SlacksIn(whole.after.module, policy);
+  if (is.empty() || is.back() == 0) return std::nullopt;
+  const std::vector<double> was = SlacksIn(whole.before.module, policy);
+  // Ops that were only copied, merged or removed leave one of the counts alone.
+  const auto loosened = std::ranges::find_if(is, [&](double slack) {
+    const auto strict_before =
+        std::ranges::lower_bound(was, slack) - was.begin();
+    const auto strict_after = std::ranges::lower_bound(is, slack) - is.begin();
+    return strict_after < strict_before &&
+           std::ssize(is) - strict_after > std::ssize(was) - strict_before;
+  });
+  if (loosened == is.end()) return std::nullopt;
+  const absl::StatusOr<Module> module = ExpandOps(
+      whole.after.module,
+      [&](const Instruction& op, const Computation& parent) {
+        return SlackOf(parent, op, policy) == *loosened;
+      },
+      [&](Builder& b, const Instruction& op, const Ops& operands) {
+        // Every product may err the same way. Half leaves room for rounding.
+        const Op exact = b.Copy(op, operands);
+        return exact * FullLike(exact, 1 + *loosened / 2);
+      });
+  return module.ok() ? std::optional(*module) : std::nullopt;
 }
 
 void BlameTheChoice(const Obligation& obligation, Ruling& ruling) {

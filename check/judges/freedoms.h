@@ -20,6 +20,11 @@ std::optional<Literal> NewResultOfOtherChoices(const Evaluated& before,
                                                const Evaluated& after,
                                                const Terms& terms);
 
+// If `after` asks for less accuracy than `before` did, by a dot's precision or
+// a function's tolerance: a form of it that makes use of that.
+std::optional<Module> WithLessAccuracy(const Obligation& whole,
+                                       const Policy& policy);
+
 // For an obligation that only other choices refute: says where the choice is.
 void BlameTheChoice(const Obligation& obligation, Ruling& ruling);
 

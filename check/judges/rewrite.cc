@@ -183,18 +183,32 @@ absl::StatusOr<Ruling> JudgeRewrite(const Evaluated& before, Evaluated& after,
   if (ruling.judgement.obligations.empty())
     ruling.judgement.obligations = {{.verdict = ruling.judgement.verdict}};
 
+  Terms open = terms;
+  if (terms.policy.exact) open.policy = HloPolicy();
+  open.explains = false;
   const std::optional<Literal> other =
       ruling.is_refuted() || !terms.tries_other_choices
           ? std::nullopt
           : NewResultOfOtherChoices(before, after, terms);
   if (other) {
-    Terms open = terms;
-    if (terms.policy.exact) open.policy = HloPolicy();
-    open.explains = false;
     Ruling chosen = JudgeRun(whole, open, FreedomsOf(terms.policy)).ruling;
     if (chosen.is_refuted()) {
       ruling = std::move(chosen);
       unequal = first_unequal(*other);
+    }
+  }
+  if (const std::optional<Module> loose =
+          ruling.is_refuted() ? std::nullopt
+                              : WithLessAccuracy(whole, open.policy)) {
+    Obligation using_it = whole;
+    using_it.after.module = *loose;
+    Ruling chosen = JudgeRun(using_it, open, std::nullopt).ruling;
+    if (chosen.is_refuted()) {
+      ruling = std::move(chosen);
+      ruling.judgement.reason.insert(
+          0, "it now asks for less accuracy; if a backend uses that, ");
+      unequal = first_unequal(
+          Evaluate(using_it.after, terms.limits).value_or(after.result));
     }
   }
   if (!unequal) return ruling;
