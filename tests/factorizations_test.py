@@ -68,8 +68,9 @@ def test_those_of_lapack_pass(check, dtype):
 
 @pytest.mark.parametrize("name", FACTORIZATIONS)
 def test_the_factors_of_another_matrix_are_wrong(check, name):
-    # The call gets its operands a thousandth too large, and nothing else does.
-    last = r"(?m)^(.* custom-call\((?:%\S+, )*)(%[^\s,]+)(\), custom_call_target=\"lapack_(?!.(org|ung)))"
+    # The call gets one operand a thousandth too large, and nothing else does.
+    target = r"custom_call_target=\"lapack_(?!.(org|ung))"
+    last = rf"(?m)^(.* custom-call\((?:%\S+, )*)(%[^\s,]+)(\), {target})"
     larger = r"""%k = f32[] constant(1.001)
         %ks = f32[7,WIDTH] broadcast(%k), dimensions={}
         %larger = f32[7,WIDTH] multiply(\2, %ks)
