@@ -12,6 +12,7 @@ namespace {
 Module Parse(std::string_view entry) {
   return ParseModule(absl::StrCat(R"(
     sum { a = f32[] parameter(0) b = f32[] parameter(1) c = add(a, b) }
+    complex_sum { a = c64[] parameter(0) b = c64[] parameter(1) c = add(a, b) }
     newer { a = f32[] parameter(0) b = f32[] parameter(1) }
     ENTRY e {)",
                                   entry, "}"))
@@ -211,6 +212,14 @@ TEST(EnvelopeTest, LargeIntegersThatAreEqualAsDoublesDiffer) {
   Literal observed = Evaluate({module}).value();
   observed.SetBits(0, observed.GetBits(0) ^ 2);
   EXPECT_EQ(Assess({module}, observed, HloPolicy()).value().tally.undecided, 1);
+}
+
+TEST(EnvelopeTest, ALargeComplexSumDoesNotOverflow) {
+  const char* entry = R"(x = c64[2] constant({(2e38, 0), (1, 0)})
+    z = c64[] constant((0, 0))
+    r = c64[] reduce(x, z), dimensions={0}, to_apply=complex_sum)";
+  EXPECT_TRUE(Admits("xla-cpu", entry, 2e38));
+  EXPECT_FALSE(Admits("xla-cpu", entry, INFINITY));
 }
 
 TEST(EnvelopeTest, ATraceNamesTheFirstWrongInstruction) {

@@ -143,12 +143,14 @@ Range FoldBounds::OfComplexTerms(int k, const State& terms,
     size = adds ? size + magnitude : size * magnitude;
     reach = adds ? size + spread : reach * std::fmax(magnitude + radius, 1);
   }
-  if (!(reach + spread < format.MaxFinite() / 4))
-    return Range::Everything(type(k));
   const auto steps = static_cast<double>(terms.size() + 1);
   // A product is off by sqrt(5) roundings, in the center as well.
   const double relative =
       std::expm1(steps * (adds ? 1 : 5) * format.UnitRoundoff());
+  // The parts of a product are sums of products, which overflow sooner.
+  if (!((adds ? reach * (1 + relative) : 4 * (reach + spread)) <
+        format.MaxFinite()))
+    return Range::Everything(type(k));
   const double underflow =
       2 * (policy_.flushes_subnormals ? format.MinNormal()
                                       : (adds ? 0 : 2 * format.MinPositive()));
