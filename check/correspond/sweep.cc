@@ -269,8 +269,12 @@ class Sweeper {
       const auto known = refuted_.find(part);
       const bool was_refuted = known != refuted_.end();
       Ruling ruling = was_refuted ? known->second : Ask(part, is_top);
+      // A later one may be a pair only by its place, but the first is where the
+      // values part, never to meet again.
+      const bool starts_it = options_.is_for_one_run && is_result &&
+                             !own.holds && &part == differences.data();
       if (ruling.is_refuted() &&
-          (is_off || (was_refuted && ruling.is_elusive))) {
+          (is_off || starts_it || (was_refuted && ruling.is_elusive))) {
         if (is_last_word) ruling = Ask(part, is_top, &ruling);
         if (ruling.is_refuted()) return ruling;
       }

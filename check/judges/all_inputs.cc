@@ -27,7 +27,7 @@ namespace {
 constexpr int64_t kLanes = 1024;
 // For all the pointed samples of one obligation, as WorkOf counts it.
 constexpr double kWorkOfSamples = 1e6;
-constexpr double kMostRounds = 16;
+constexpr int kMostRounds = 16;
 // A drawn trip count may be huge, and such an input is passed over.
 constexpr int64_t kMostLoopSteps = 2000;
 constexpr int64_t kMostSkipped = 4;
@@ -86,7 +86,8 @@ class Hearing {
 
   std::optional<Grounds> ByOrdinarySamples() {
     TrySamples({Sample::kDyadic, Sample::kOrdinary}, 1);
-    if (vacuity_.has_seen_nan()) TrySamples({Sample::kInDomain}, 1);
+    if (vacuity_.has_seen_nan() || has_seen_unchecked_)
+      TrySamples({Sample::kInDomain}, 1);
     return std::nullopt;
   }
 
@@ -132,10 +133,16 @@ class Hearing {
       TrySamples({kLandmarks, kOneEdge}, 1);
       return std::nullopt;
     }
-    TrySamples(
-        {kLandmarks, kDyadicLandmarks, kDyadic, kLarge, kSmall, kOneEdge,
-         kEdges, kAnyBits},
-        static_cast<int>(std::clamp(rounds, 1.0, lanes_ ? 3 : kMostRounds)));
+    // A scalar, such as a trip count, has one value in each run.
+    if (rounds < kMostRounds && !lanes_ &&
+        std::ranges::count(
+            Literal::Tuple(obligation_.before.arguments).Leaves(), 1,
+            &Literal::element_count) > 0)
+      TrySamples({kLandmarks}, kMostRounds);
+    TrySamples({kLandmarks, kDyadicLandmarks, kDyadic, kLarge, kSmall, kOneEdge,
+                kEdges, kAnyBits},
+               static_cast<int>(
+                   std::clamp<double>(rounds, 1, lanes_ ? 3 : kMostRounds)));
     return std::nullopt;
   }
 
@@ -209,6 +216,7 @@ class Hearing {
         question_.is_cut &&
         ChangesSettledBits(run->before, run->after.result, terms_);
     has_passed_ = true;
+    has_seen_unchecked_ |= ruling.judgement.unchecked > 0;
     vacuity_.Add(run->before.result);
     coverage_.Add(obligation, terms_.limits);
     if (ruling.judgement.verdict > worst_.judgement.verdict) {
@@ -276,6 +284,7 @@ class Hearing {
   BranchCoverage coverage_;
   int64_t skipped_ = 0;
   bool has_passed_ = false;
+  bool has_seen_unchecked_ = false;
   bool changes_settled_bits_ = false;
 };
 

@@ -195,6 +195,9 @@ std::vector<Literal> ArgumentsInDomain(const Module& module,
   std::vector<Literal> arrays =
       Literal::Tuple(RandomArguments(entry, seed)).Leaves();
   for (Literal& array : arrays) {
+    for (int64_t i = 0; IsInteger(array.type()) && i < array.element_count();
+         ++i)
+      array.SetBits(i, draws.OneIn(4) ? 0 : 1);
     if (!IsFloat(ComponentType(array.type()))) continue;
     const Dims dims = array.dims();
     const bool is_square =

@@ -29,8 +29,9 @@ std::vector<Literal> RandomArguments(const Computation& entry, uint64_t seed,
                                      ValueStyle style = ValueStyle::kOrdinary);
 
 // Floats between 0 and 1, where logarithms, roots and inverse functions give
-// numbers. If the module has a Cholesky factorization, square matrices are
-// positive definite.
+// numbers, and integers that are valid as indices and mostly as divisors. If
+// the module has a Cholesky factorization, square matrices are positive
+// definite.
 std::vector<Literal> ArgumentsInDomain(const Module& module,
                                        const Computation& entry, uint64_t seed);
 

@@ -24,10 +24,12 @@ constexpr double kNoGapBesideOthers = 0x1p-32;
 // In roundings of the narrowest format: what a folded constant or an expanded
 // function may come to, where the bounds allow it.
 constexpr double kRoundingsOfAFolding = 64;
+constexpr double kWidestFolding = 0.25;
 // Sixteen such factors stay within the range of f64.
 constexpr int kTameExponent = 60;
 
-Literal Tamed(const Literal& array) {
+// `infinity` takes the place of one, with its sign.
+Literal Tamed(const Literal& array, double infinity) {
   if (!IsFloat(ComponentType(array.type()))) return array;
   Literal parts = array.Reinterpret(ElementType::kF64, {array.byte_size() / 8});
   for (int64_t i = 0; i < parts.element_count(); ++i) {
@@ -35,16 +37,17 @@ Literal Tamed(const Literal& array) {
     int exponent = 0;
     const double fraction = std::frexp(value, &exponent);
     parts.SetDouble(
-        i, std::isfinite(value)
-               ? std::ldexp(fraction,
-                            std::clamp(exponent, -kTameExponent, kTameExponent))
-               : NAN);
+        i, std::isinf(value)
+               ? std::copysign(infinity, value)
+               : std::ldexp(fraction, std::clamp(exponent, -kTameExponent,
+                                                 kTameExponent)));
   }
   return parts.Reinterpret(array.type(), array.dims());
 }
 
 absl::StatusOr<Obligation> Widened(const Obligation& obligation,
-                                   const Policy& policy, bool tames) {
+                                   const Policy& policy,
+                                   std::optional<double> infinity) {
   Obligation wide = obligation;
   for (Program* side : {&wide.before, &wide.after}) {
     ASSIGN_OR_RETURN(side->module,
@@ -57,7 +60,8 @@ absl::StatusOr<Obligation> Widened(const Obligation& obligation,
   }
   std::vector<Literal> arrays =
       InDoubles(Literal::Tuple(obligation.before.arguments)).Leaves();
-  for (Literal& array : arrays) array = tames ? Tamed(array) : array;
+  for (Literal& array : arrays)
+    array = infinity ? Tamed(array, *infinity) : array;
   return wide.On(arrays);
 }
 
@@ -160,7 +164,10 @@ bool HasNoGap(const Literal& a, const Literal& b, int64_t i, double share,
   if (!IsFloat(ComponentType(a.type()))) return a.GetBits(i) == b.GetBits(i);
   if (IsFinite(a.GetComplex(i)))
     return DistanceAt(a, b, i) <= share * std::abs(a.GetComplex(i));
-  return tames ? !IsFinite(b.GetComplex(i)) : DistanceAt(a, b, i) == 0;
+  // At a pole, a regrouping may turn an infinity into NaN, or NaN into one.
+  const bool has_nan = std::isnan(a.GetDouble(i)) || std::isnan(b.GetDouble(i));
+  return DistanceAt(a, b, i) == 0 ||
+         (tames && has_nan && !IsFinite(b.GetComplex(i)));
 }
 
 bool Overlap(ElementType type, const Bounded& a, const Bounded& b, double gap) {
@@ -214,7 +221,14 @@ class Comparison {
         if (!typical) typical = MedianMagnitude(was[k]);
         const double scale =
             std::fmax(std::abs(was[k].GetComplex(i)), *typical);
-        if (!(gap <= allowed_ * scale) || !std::isfinite(gap)) answer.reset();
+        // Bounds that would admit anything do not show that a gap is rounding.
+        const double width = IsFloat(ComponentType(was[k].type()))
+                                 ? RadiusOf(was[k].type(), before_[k].at(i)) +
+                                       RadiusOf(was[k].type(), after)
+                                 : kInfinity;
+        const bool is_rounding =
+            gap <= kNoGapBesideOthers * scale || width <= allowed_ * scale;
+        if (!is_rounding || !std::isfinite(gap)) answer.reset();
       }
     }
     return answer;
@@ -228,7 +242,8 @@ class Comparison {
         HasFunction(narrow_.before.module) && !wide_.tiles;
     allowed_ = kNoGapBesideOthers;
     if (foldings.has_any())
-      allowed_ = std::max(allowed_, kRoundingsOfAFolding * coarsest_);
+      allowed_ = std::clamp(kRoundingsOfAFolding * coarsest_, allowed_,
+                            kWidestFolding);
     Policy policy = PolicyInDoubles(terms_.policy);
     ASSIGN_OR_RETURN(
         const std::vector<Enclosure> is,
@@ -261,14 +276,15 @@ class Comparison {
 
 absl::StatusOr<std::optional<bool>> Compare(const Obligation& obligation,
                                             const Terms& terms,
-                                            Choosing choosing, bool tames) {
+                                            Choosing choosing,
+                                            std::optional<double> infinity) {
   ASSIGN_OR_RETURN(const Obligation wide,
-                   Widened(obligation, terms.policy, tames));
+                   Widened(obligation, terms.policy, infinity));
   ASSIGN_OR_RETURN(const Literal expected,
                    EvaluateChoosing(wide.before, std::nullopt, terms.limits));
   ASSIGN_OR_RETURN(const Literal result,
                    EvaluateChoosing(wide.after, choosing, terms.limits));
-  Comparison comparison(obligation, wide, terms, tames);
+  Comparison comparison(obligation, wide, terms, infinity.has_value());
   for (const Literal& observed : wide.AsResultsOfBefore(result)) {
     ASSIGN_OR_RETURN(const std::optional<bool> answer,
                      comparison.Of(expected, observed));
@@ -282,7 +298,14 @@ absl::StatusOr<std::optional<bool>> Compare(const Obligation& obligation,
 std::optional<bool> IsIdentity(const Obligation& obligation, const Terms& terms,
                                Choosing choosing, bool tames) {
   if (FormatsIn(obligation.before.module).empty()) return std::nullopt;
-  return Compare(obligation, terms, choosing, tames).value_or(std::nullopt);
+  auto compare = [&](std::optional<double> infinity) {
+    return Compare(obligation, terms, choosing, infinity)
+        .value_or(std::nullopt);
+  };
+  if (!tames) return compare(std::nullopt);
+  // An infinity must reach the same results, as a large number and as a NaN.
+  const std::optional<bool> answer = compare(std::ldexp(1, kTameExponent));
+  return answer == true ? compare(NAN) : answer;
 }
 
 }  // namespace hlocheck

@@ -16,9 +16,8 @@
 
 namespace hlocheck {
 
-// Nothing if rounding in f64 could hide the difference. With `tames`, infinite
-// inputs become NaN and extreme ones moderate, and all results that are not
-// finite count as one.
+// Nothing if rounding in f64 could hide the difference. With `tames`, extreme
+// and infinite inputs are made moderate.
 std::optional<bool> IsIdentity(const Obligation& obligation, const Terms& terms,
                                Choosing choosing, bool tames);
 
