@@ -43,6 +43,7 @@ class Attempt {
   std::optional<std::vector<Claim>> AtEachIndex(size_t array) {
     const int64_t count = after_[array].shape().element_count();
     const int64_t steps = terms_.steps_left();
+    if (count > steps) return std::nullopt;
     TermSet patterns;
     std::vector<Claim> claims;
     for (int64_t i = 0; i < count && terms_.ok(); ++i) {
@@ -53,7 +54,7 @@ class Attempt {
       // The first elements also pay for what all of them share.
       const int64_t spent = steps - terms_.steps_left();
       const bool is_hopeless =
-          spent > steps / 2 ||
+          spent > steps / 2 || terms_.is_half_full() ||
           (spent > steps / 16 && i >= 16 && spent / i > steps / count);
       if ((is_hopeless && i + 1 < count) || claims.size() > kMostPatterns)
         return std::nullopt;

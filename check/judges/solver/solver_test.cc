@@ -28,6 +28,8 @@ by_key {
   c = f32[] parameter(2)  d = f32[] parameter(3)
   ROOT less = pred[] compare(a, b), direction=LT
 }
+less16 { a = bf16[] parameter(0)  b = bf16[] parameter(1)  ROOT c = bf16[] subtract(a, b) }
+less32 { a = f32[] parameter(0)  b = f32[] parameter(1)  ROOT c = f32[] subtract(a, b) }
 twice { a = s32[] parameter(0)  ROOT b = s32[] add(a, a) }
 minus { a = s32[] parameter(0)  ROOT b = s32[] negate(a) }
 below_limit {
@@ -192,6 +194,14 @@ TEST(Floats, ArithmeticMayChangeTheBitsOfANan) {
       bits.Proves("s = s32[] bitcast-convert(x)  b = u32[] convert(s)"));
 }
 
+TEST(Floats, ASquareIsAPowerButNoPowerASquare) {
+  constexpr char kShared[] = "x = f32[] parameter(0)  two = f32[] constant(2)";
+  constexpr char kPower[] = "y = f32[] power(x, two)";
+  constexpr char kSquare[] = "y = f32[] multiply(x, x)";
+  EXPECT_TRUE(Rewrite(kShared, kPower).Proves(kSquare));
+  EXPECT_TRUE(Rewrite(kShared, kSquare).Doubts(kPower));
+}
+
 TEST(Floats, AnAccuracyIsNotDropped) {
   EXPECT_TRUE(
       Rewrite("x = bf16[] parameter(0)",
@@ -290,6 +300,21 @@ TEST(Reductions, AnAccumulatorMayWidenAndNotNarrow) {
   EXPECT_TRUE(Rewrite(kShared, kWide).Doubts(kNarrow));
 }
 
+TEST(Reductions, SoMayThatOfAnyCombiner) {
+  constexpr char kShared[] =
+      "x = bf16[5] parameter(0)  a = bf16[] parameter(1)";
+  constexpr char kNarrow[] =
+      "s = bf16[] reduce(x, a), dimensions={0}, to_apply=less16";
+  constexpr char kWide[] = R"(
+      y = f32[5] convert(x)
+      b = f32[] convert(a)
+      t = f32[] reduce(y, b), dimensions={0}, to_apply=less32
+      s = bf16[] convert(t))";
+  EXPECT_TRUE(Rewrite(kShared, kNarrow).Proves(kWide));
+  EXPECT_TRUE(Rewrite(kShared, kNarrow).Under("ieee").Doubts(kWide));
+  EXPECT_TRUE(Rewrite(kShared, kWide).Doubts(kNarrow));
+}
+
 TEST(Reductions, AnInitialValueMustBeAnIdentity) {
   constexpr char kShared[] =
       "x = s32[8] parameter(0)  bias = s32[] parameter(1)";
@@ -336,6 +361,13 @@ TEST(Contractions, APrecisionCountsWhereThePolicyHasOne) {
       absl::StrCat(kDot, ", operand_precision={highest,highest}"));
   EXPECT_TRUE(precise.Proves(kDot));
   EXPECT_TRUE(precise.Under("xla-gpu").Doubts(kDot));
+}
+
+TEST(Contractions, AnOuterProductStartsFromZero) {
+  const Rewrite dot("x = f32[] parameter(0)  y = f32[] parameter(1)",
+                    "z = f32[] dot(x, y)");
+  EXPECT_TRUE(dot.Proves("z = f32[] multiply(x, y)"));
+  EXPECT_TRUE(dot.Under("exact").Refutes("z = f32[] multiply(x, y)"));
 }
 
 TEST(Contractions, AReversedKernel) {

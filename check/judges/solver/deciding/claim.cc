@@ -13,7 +13,9 @@ namespace {
 
 using enum Opcode;
 
-bool IsAnyChoice(Term x) { return x.Is(Kind::kChoice) && x->numbers[1] != 0; }
+bool IsAnyChoice(Term x) {
+  return x.Is(Kind::kChoice) && x->numbers[kIsAny] != 0;
+}
 
 // Rebuilds the term from its leaves up. `change` gets each part as it was and
 // as it now is.

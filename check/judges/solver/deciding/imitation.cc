@@ -28,6 +28,20 @@ bool MayWiden(Term x) {
          !x->kernel->accuracy.is_tolerance();
 }
 
+// The reference's own value. It is no rule of the normal form, because a power
+// in `after` may be less accurate than what it stands for.
+std::optional<Term> SmallPower(Term x) {
+  if (!x.Is(kPower) || !IsFloat(x.type()) || !x[1].is_constant())
+    return std::nullopt;
+  const Term one = x.terms().Float(x.type(), 1);
+  const double exponent = x[1].lane().real();
+  if (exponent == 0) return one;
+  if (exponent == 1) return Computed(x[0]);
+  if (exponent == 2) return Apply(kMultiply, {x[0], x[0]});
+  if (exponent == -1) return Apply(kDivide, {one, x[0]});
+  return std::nullopt;
+}
+
 }  // namespace
 
 Imitation::Imitation(Term before, Term after, const Policy& policy)
@@ -61,13 +75,8 @@ Term Imitation::Of(Term term) {
 }
 
 Term Imitation::Imitate(Term original, Term x) {
-  if (x.Is(Kind::kChoice) && original.Is(Kind::kChoice)) {
-    x.terms().Spend(std::ssize(only_in_after_) / 16);
-    const bool may_be_shared = std::ranges::any_of(only_in_after_, [&](Term y) {
-      return y.Is(Kind::kChoice) && y->numbers == x->numbers;
-    });
-    return may_be_shared ? x : x[1];
-  }
+  if (x.Is(Kind::kChoice) && original.Is(Kind::kChoice)) return Chosen(x);
+
   if (x.Is(Kind::kOrder)) {
     const Term stable = x.terms().Make({.kind = Kind::kOrder,
                                         .type = kS64,
@@ -75,12 +84,36 @@ Term Imitation::Imitate(Term original, Term x) {
                                         .operands = x->operands});
     return in_after_.contains(stable) ? stable : x;
   }
-  if (policy_.exact) return x;
+  if (policy_.exact) return SmallPower(x).value_or(x);
   if (x.Is(kAdd) && x[1] == Zero(x.terms(), x.type()) &&
       in_after_.contains(x[0]))
     return x[0];
   if (const std::optional<Term> other = Unrounded(original, x)) return *other;
+  if (const std::optional<Term> simple = SmallPower(x)) return *simple;
   return FindRegrouping(x, only_in_after_).value_or(x);
+}
+
+Term Imitation::Chosen(Term choice) const {
+  const Numbers& fields = choice->numbers;
+  choice.terms().Spend(std::ssize(only_in_after_) / 16);
+  bool may_be_shared = false;
+  for (const Term y : only_in_after_) {
+    if (!y.Is(Kind::kChoice)) continue;
+    may_be_shared |= y->numbers == fields;
+    const bool is_legal =
+        y->numbers[kTag] == fields[kWiderTag] ||
+        (y->numbers[kTag] == fields[kTag] && y.type() == choice.type());
+    if (is_legal && IsTrue(y[0]) && IsTrue(choice[0]) &&
+        y->numbers[kPart] == fields[kPart] &&
+        std::ranges::equal(std::span(y->operands).subspan(2),
+                           std::span(choice->operands).subspan(2)))
+      return Convert(y, choice.type());
+  }
+  if (may_be_shared) return choice;
+  if (fields[kMayBeLastKey] != 0 && !in_after_.contains(choice[1]) &&
+      in_after_.contains(Convert(choice->operands.back(), choice.type())))
+    return Convert(choice->operands.back(), choice.type());
+  return choice[1];
 }
 
 // The op on operands that are in f32, and perhaps were not rounded. Nothing if

@@ -23,6 +23,7 @@ class Imitation {
 
  private:
   Term Imitate(Term original, Term x);
+  Term Chosen(Term choice) const;
   std::optional<Term> Unrounded(Term original, Term x);
   std::optional<Term> Widened(Term original, bool keeps_excess) const;
 

@@ -26,14 +26,15 @@ class Trial {
   Trial(const Claim& claim, const Policy& policy)
       : claim_(claim),
         policy_(policy),
-        world_{.read = std::bind_front(&Trial::Read, this),
-               .chooses_otherwise = true},
+        world_{.read = std::bind_front(&Trial::Read, this)},
         valuation_(TermList{claim.fails, claim.before, claim.after}, world_) {
     std::ranges::copy_if(
         Subterms(TermList{claim.fails, claim.before, claim.after},
                  [](Term x) { return x->has_variables; }),
         std::back_inserter(variables_),
         [](Term x) { return x.Is(Kind::kVariable); });
+    has_choices_ = std::ranges::any_of(
+        terms(), [](Term x) { return x.Is(Kind::kChoice); });
   }
 
   const std::vector<Term>& terms() const { return valuation_.terms(); }
@@ -46,8 +47,9 @@ class Trial {
     cells_.clear();
     for (const Term x : variables_) world_.given[x] = draw(x);
     if (!read_first.empty()) Valuation(read_first, world_).Run();
-    has_values_ = valuation_.Run();
-    if (!has_values_ || valuation_.ValueOf(claim_.fails).bits == 0)
+    // The reference's own choices first, since it is sure to confirm those.
+    if (!Fails(/*chooses_otherwise=*/false) &&
+        !(has_choices_ && Fails(/*chooses_otherwise=*/true)))
       return std::nullopt;
     Witness witness{.clarity = HowClear()};
     for (const auto& [place, bits] : cells_)
@@ -56,6 +58,12 @@ class Trial {
   }
 
  private:
+  bool Fails(bool chooses_otherwise) {
+    world_.chooses_otherwise = chooses_otherwise;
+    has_values_ = valuation_.Run();
+    return has_values_ && valuation_.ValueOf(claim_.fails).bits != 0;
+  }
+
   Lane Read(Term input, int64_t position) {
     input.terms().Spend(2);
     const auto [cell, is_new] =
@@ -89,6 +97,7 @@ class Trial {
   std::vector<Term> variables_;
   std::function<Lane(Term)> draw_;
   absl::flat_hash_map<std::array<int64_t, 3>, uint64_t> cells_;
+  bool has_choices_ = false;
   bool has_values_ = true;
 };
 

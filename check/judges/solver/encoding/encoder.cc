@@ -207,10 +207,7 @@ std::optional<Value> Encoder::OnArrays(const OpToEncode& in) {
     case kScan:
       return Scan(in);
     case kSort:
-      if (std::optional<Value> known =
-              Folded(in, whole_ops_.CallOf(in, *module_)))
-        return known;
-      return EncodeSort(in);
+      return Sort(in);
     case kWhile:
       return Unrolled(op, in.operands);
     default:
@@ -337,20 +334,25 @@ Value Encoder::Whole(const OpToEncode& in) {
                          : absl::StrCat(NameOf(op.opcode), " in a branch"));
   }
   const Term call = whole_ops_.CallOf(in, *module_);
-  if (is_before_) {
+  if (!is_before_) {
+    calls_of_after_.insert(call);
+    if (may_hang) new_loops_.insert(call);
+  } else if (calls_of_after_.contains(call)) {
     new_loops_.erase(call);
-  } else if (may_hang) {
-    new_loops_.insert(call);
+  } else if (std::optional<Value> known = OnConstants(in)) {
+    // `after` may have a choice, so only `before` takes the reference's value.
+    return *std::move(known);
   }
-  std::optional<Value> known = Folded(in, call);
-  return known ? *std::move(known) : ResultsOf(call, op.shape);
+  return ResultsOf(call, op.shape);
 }
 
-// `after` may have a choice, so only `before` takes the reference's value, and
-// only where `after` has not kept the op.
-std::optional<Value> Encoder::Folded(const OpToEncode& in, Term call) {
-  if (!is_before_) calls_of_after_.insert(call);
-  return calls_of_after_.contains(call) ? std::nullopt : OnConstants(in);
+std::optional<Value> Encoder::Sort(const OpToEncode& in) {
+  std::optional<Value> known = OnConstants(in);
+  if (known && !in.op.Get(attr::kIsStable)) {
+    after_leaves_ties_open_ |= !is_before_;
+    if (after_leaves_ties_open_) known.reset();
+  }
+  return known ? known : EncodeSort(in);
 }
 
 }  // namespace hlocheck::solver

@@ -40,7 +40,7 @@ class Encoder {
   std::optional<Value> Unrolled(const Instruction& loop, Value state);
   std::optional<Value> Scan(const OpToEncode& in);
   Value Whole(const OpToEncode& in);
-  std::optional<Value> Folded(const OpToEncode& in, Term call);
+  std::optional<Value> Sort(const OpToEncode& in);
   Value Fail(const Shape& shape, std::string reason);
 
   Terms& terms_;
@@ -52,6 +52,8 @@ class Encoder {
   bool met_members_ = false;
   // How many branches and trips around here may or may not be taken.
   int uncertain_depth_ = 0;
+  // Whether it has an unstable sort of constants.
+  bool after_leaves_ties_open_ = false;
   TermSet calls_of_after_;
   // Loops of `after` that were not unrolled, and that `before` has not run.
   TermSet new_loops_;

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "check/judges/solver/encoding/combiners.h"
 #include "check/judges/solver/encoding/members.h"
 #include "check/judges/solver/terms/folds.h"
 #include "interpreter/reduction.h"
@@ -27,9 +28,6 @@ Term SeveralExist(Terms& terms, std::span<const Member> members) {
   }
   return several;
 }
-
-// The same for a float and for its widened form.
-Term AsKey(Term x) { return IsFloat(x.type()) ? AsAddend(x) : x; }
 
 class Reduction {
  public:
@@ -143,7 +141,7 @@ class Reduction {
     const Term is_open =
         And(terms_.Bool(reorders_), Not(Same(xs[0], identity)));
     xs[0] = Select(Choice(Legal::kSome, kNoIdentity, is_open, terms_.Bool(true),
-                          {AsKey(initial)}),
+                          {AsAddend(initial)}),
                    xs[0], identity);
     for (size_t i = 0; i < members.size(); ++i)
       xs[i + 1] = AsMember(members[i], xs[i + 1]);
@@ -153,88 +151,22 @@ class Reduction {
                    type(k));
   }
 
-  TermList Combine(TermList state, const TermList& member) const {
-    state.insert(state.end(), member.begin(), member.end());
-    TermList next = RunProgram(combiner_, in_.policy, terms_, std::move(state));
-    for (size_t k = 0; k < next.size(); ++k)
-      next[k] = Convert(next[k], type(k));
-    return next;
-  }
-
-  // Names the function that the combiner is on values of these types, by its
-  // terms for inputs that are nothing else's. Nothing if it leaves the types.
-  std::optional<std::string> NameOn(std::span<const ElementType> types) const {
-    TermList sides[2];
-    for (size_t i = 0; i < 2 * types.size(); ++i) {
-      const Shape scalar(types[i % types.size()]);
-      sides[i / types.size()].push_back(
-          Array::Input(terms_, scalar, -1 - static_cast<int64_t>(i))
-              .At(Index()));
-    }
-    const TermList results = Combine(sides[0], sides[1]);
-    std::string name;
-    for (size_t k = 0; k < types.size(); ++k) {
-      const std::optional<Term> result =
-          types[k] == type(k) ? results[k] : Exactly(results[k], types[k]);
-      if (!result) return std::nullopt;
-      absl::StrAppend(&name, " ", (*result)->id);
-    }
-    return name;
-  }
-
-  // For each input, the narrowest type that holds its initial value and
-  // members.
-  std::vector<ElementType> NarrowTypes(const TermList& initials,
-                                       std::span<const TermList> values) const {
-    std::vector<ElementType> types;
-    for (size_t k = 0; k < initials.size(); ++k) {
-      types.push_back(type(k));
-      if (!IsFloat(type(k))) continue;
-      TermList all = {initials[k]};
-      for (const TermList& value : values) all.push_back(value[k]);
-      if (NarrowTogether(absl::MakeSpan(all))) types[k] = all[0].type();
-    }
-    return types;
-  }
-
   Term InOrder(int k, const Index& index,
                std::span<const Member> members) const {
-    const int n = static_cast<int>(inputs_.size());
-    TermList initials;
-    std::vector<TermList> values(members.size());
-    for (int j = 0; j < n; ++j) {
-      initials.push_back(Initial(j, index));
-      for (size_t i = 0; i < members.size(); ++i)
-        values[i].push_back(inputs_[j].At(members[i].index));
+    Sequence sequence{.is_tree = is_tree_};
+    for (const Member& member : members) {
+      sequence.exists.push_back(member.exists);
+      TermList& values = sequence.members.emplace_back();
+      for (const Array& input : inputs_)
+        values.push_back(input.At(member.index));
     }
-    TermList state = initials;
-    for (size_t i = 0; i < members.size() && terms_.ok(); ++i) {
-      const TermList next = Combine(state, values[i]);
-      for (int j = 0; j < n; ++j)
-        state[j] = Select(members[i].exists, next[j], state[j]);
-    }
+    for (int j = 0; j < std::ssize(inputs_); ++j)
+      sequence.initials.push_back(Initial(j, index));
     const bool is_open =
         ops_[k] ? IsFloatProduct(k) && !in_.policy.exact : reorders_;
-    if (!is_open || (!is_tree_ && members.size() == 1)) return state[k];
-
-    std::vector<ElementType> types = NarrowTypes(initials, values);
-    std::optional<std::string> name = NameOn(types);
-    if (!name || (types[k] != type(k) && !Exactly(state[k], types[k]))) {
-      for (int j = 0; j < n; ++j) types[j] = type(j);
-      name = NameOn(types);
-    }
-    TermList keys;
-    for (const Term x : initials) keys.push_back(AsKey(x));
-    for (size_t i = 0; i < members.size(); ++i) {
-      keys.push_back(members[i].exists);
-      for (const Term x : values[i]) keys.push_back(AsKey(x));
-    }
-    return Convert(
-        Choice(
-            Legal::kSome,
-            absl::StrCat("the order of a combiner\n", is_tree_, k, " ", *name),
-            terms_.Bool(true), Convert(state[k], types[k]), std::move(keys)),
-        type(k));
+    return (is_open && (is_tree_ || members.size() > 1)
+                ? FoldInAnyOrder
+                : FoldInOrder)(combiner_, in_.policy, sequence, k);
   }
 
   Term WithPromises(int k, const Index& index,

@@ -65,11 +65,12 @@ Array Array::Input(Terms& terms, const Shape& shape, int64_t n) {
 }
 
 Term Array::At(const Index& index) const {
-  if (!terms().Spend(1)) return Zero(terms(), type());
+  if (!terms().ok()) return Zero(terms(), type());
   if (const auto found = state_->known.find(index);
       found != state_->known.end())
     return found->second;
   const Term element = state_->elements(index);
+  terms().Keep();
   return state_->known[index] = element;
 }
 
@@ -123,8 +124,9 @@ void ForEachIndex(Terms& terms, const Dims& dims, bool at_once,
   if (Product(dims) > terms.steps_left()) return terms.Fail(kOutOfSteps);
   Dims index(dims.size());
   do {
+    terms.Keep();
     visit(ConstantIndex(terms, index));
-  } while (terms.Spend(1) && NextIndex(dims, index));
+  } while (terms.ok() && NextIndex(dims, index));
 }
 
 Place PlaceInSpread(Term position, int64_t size, int64_t step) {

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "check/judges/solver/smt/float_bits.h"
 #include "check/judges/solver/smt/translation.h"
+#include "check/judges/solver/smt/whole_numbers.h"
 #include "check/judges/solver/terms/algebra.h"
 #include "process/child_process.h"
 
@@ -25,7 +26,7 @@ constexpr double kSecondsPerStep = 3e-6;
 
 struct Method {
   Floats floats;
-  // Bit-vectors as integers, which sees through a division by a constant.
+  // As WholeNumbers, and not as bits.
   bool as_integers = false;
   // The share of the steps that are left.
   double share = 1;
@@ -58,24 +59,14 @@ class Session {
   Outcome Decide(const Claim& claim) {
     Outcome outcome;
     for (const Method& method : MethodsFor(claim)) {
-      outcome = Try(claim, method, /*is_picky=*/false);
+      outcome = method.as_integers ? TryAsNumbers(claim, method.share)
+                                   : Try(claim, method, /*is_picky=*/false);
       if (outcome.is_proved() || outcome.witness) break;
     }
     return outcome;
   }
 
  private:
-  z3::solver SolverFor(const Translation& formula, const Method& method) {
-    z3::set_param("smt.bv.solver", method.as_integers ? 2 : 0);
-    if (method.as_integers) return {context_, z3::solver::simple()};
-    auto tactic = [&](const char* name) { return z3::tactic(context_, name); };
-    const z3::tactic bits = tactic("simplify") & tactic("fpa2bv") &
-                            tactic("simplify") & tactic("propagate-values");
-    return (bits & z3::cond(z3::probe(context_, "is-qfbv"), tactic("qfbv"),
-                            tactic(formula.is_plain() ? "smt" : "qfufbv")))
-        .mk_solver();
-  }
-
   z3::check_result Check(z3::solver& solver, double share,
                          int64_t steps_per_unit) {
     const int64_t allowed =
@@ -96,18 +87,30 @@ class Session {
     return result;
   }
 
-  std::optional<Witness> WitnessOf(const Claim& claim,
-                                   const Translation& formula,
-                                   const z3::model& found) const {
+  std::optional<Witness> WitnessOf(
+      const Claim& claim, std::span<const Term> terms, const z3::model& found,
+      absl::FunctionRef<z3::expr(Term)> bits_of) const {
     Model model;
-    for (const Term x : formula.terms()) {
+    for (const Term x : terms) {
       if (!x.Is(Kind::kInput) && !x.Is(Kind::kVariable)) continue;
       uint64_t bits = 0;
-      found.eval(formula.BitsOf(x), /*model_completion=*/true)
-          .is_numeral_u64(bits);
+      found.eval(bits_of(x), /*model_completion=*/true).is_numeral_u64(bits);
       model[x] = LaneOfBits(x.type(), bits);
     }
     return Confirm(claim, policy_, model);
+  }
+
+  Outcome TryAsNumbers(const Claim& claim, double share) {
+    const WholeNumbers formula(context_, claim.fails);
+    z3::solver solver = formula.NewSolver();
+    solver.add(formula.NumberOf(claim.fails) == 1);
+    const z3::check_result result = Check(solver, share, kStepsPerMixedUnit);
+    if (result == z3::unsat) return {};
+    if (result == z3::unknown) return {.reason = kOutOfSteps};
+    return {
+        WitnessOf(claim, formula.terms(), solver.get_model(),
+                  [&](Term x) { return z3::int2bv(64, formula.NumberOf(x)); }),
+        Obstacle(claim)};
   }
 
   // With `is_picky`, only a model that the policy is unlikely to excuse will
@@ -117,8 +120,9 @@ class Session {
     if (is_picky)
       fails = And(fails, Not(And(IsZero(claim.before), IsZero(claim.after))));
     const Translation formula(context_, fails, method.floats);
-    z3::solver solver = SolverFor(formula, method);
-    solver.add(formula.facts());
+
+    z3::solver solver = formula.NewSolver();
+
     solver.add(formula.TruthOf(fails));
     for (const Term x : formula.terms()) {
       if (is_picky && MayFlush(x.type(), policy_) && !x.is_constant())
@@ -126,12 +130,12 @@ class Session {
     }
     const z3::check_result result =
         Check(solver, method.share,
-              formula.is_plain() && !method.as_integers ? kStepsPerUnit
-                                                        : kStepsPerMixedUnit);
+              formula.is_plain() ? kStepsPerUnit : kStepsPerMixedUnit);
     if (result == z3::unsat) return {};
     if (result == z3::unknown) return {.reason = kOutOfSteps};
     std::optional<Witness> witness =
-        WitnessOf(claim, formula, solver.get_model());
+        WitnessOf(claim, formula.terms(), solver.get_model(),
+                  [&](Term x) { return formula.BitsOf(x); });
     if (!witness) return {.reason = Obstacle(claim)};
     if (witness->clarity == Clarity::kDoubtful && !is_picky)
       KeepClearer(witness, Try(claim, method, /*is_picky=*/true).witness);

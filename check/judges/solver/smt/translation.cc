@@ -65,6 +65,17 @@ expr Translation::TruthOf(Term predicate) const {
   return value.is_bool() ? value : value == context_.bv_val(1, 1);
 }
 
+z3::solver Translation::NewSolver() const {
+  auto tactic = [&](const char* name) { return z3::tactic(context_, name); };
+  z3::solver solver = (tactic("simplify") & tactic("fpa2bv") &
+                       tactic("simplify") & tactic("propagate-values") &
+                       z3::cond(z3::probe(context_, "is-qfbv"), tactic("qfbv"),
+                                tactic(is_plain_ ? "smt" : "qfufbv")))
+                          .mk_solver();
+  solver.add(facts_);
+  return solver;
+}
+
 z3::sort Translation::SortOf(Term x) const {
   return context_.bv_sort(BitWidth(x.type()));
 }
@@ -117,7 +128,7 @@ expr Translation::Translate(Term x) {
       return index;
     }
     case Kind::kInput:
-      return Read(x, x->numbers[0]);
+      return Read(x);
     case Kind::kTable: {
       const int64_t count = x.terms().table(x->numbers[0]).element_count();
       if (count > kLongestTable) break;
@@ -158,7 +169,8 @@ expr Translation::Translate(Term x) {
 }
 
 // Reads at one position give one value.
-expr Translation::Read(Term x, int64_t array) {
+expr Translation::Read(Term x) {
+  const int64_t array = x->numbers[0];
   const std::vector<Term>& reads = reads_.at({array, x->numbers[1]});
   if (std::ranges::all_of(reads, [](Term y) { return y[0].is_constant(); }))
     return Fresh(x);

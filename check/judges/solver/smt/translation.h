@@ -28,14 +28,14 @@ class Translation {
   // A bit-vector of the type's width.
   z3::expr BitsOf(Term x) const;
   z3::expr TruthOf(Term predicate) const;
-  // What the formula takes for granted.
-  const z3::expr_vector& facts() const { return facts_; }
+  // One that knows what the formula takes for granted.
+  z3::solver NewSolver() const;
   // Whether it has only bit-vectors and floats, and no functions or integers.
   bool is_plain() const { return is_plain_; }
 
  private:
   z3::expr Translate(Term x);
-  z3::expr Read(Term x, int64_t array);
+  z3::expr Read(Term x);
   z3::expr Op(Term x);
   z3::expr Relation(Term x) const;
   z3::expr Fold(Term x);

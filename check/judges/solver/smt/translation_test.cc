@@ -7,6 +7,7 @@
 #include <random>
 
 #include "check/judges/solver/encoding/ops.h"
+#include "check/judges/solver/smt/whole_numbers.h"
 #include "check/judges/solver/terms/valuation.h"
 #include "hlo/shape_inference.h"
 
@@ -244,6 +245,100 @@ TEST_F(Elementwise, Conversions) {
     }
   }
   EXPECT_GT(checked_, 1000);
+}
+
+// On random formulas of integers: the rules keep their values, and neither way
+// to solve them denies a value that they have.
+TEST(Integers, NoSolutionIsLost) {
+  using enum Opcode;
+  constexpr Opcode kOps[] = {kAdd,
+                             kAnd,
+                             kCompare,
+                             kConvert,
+                             kDivide,
+                             kMaximum,
+                             kMulhi,
+                             kMultiply,
+                             kOr,
+                             kRemainder,
+                             kShiftLeft,
+                             kShiftRightArithmetic,
+                             kShiftRightLogical,
+                             kSubtract,
+                             kXor};
+  constexpr ElementType kTypes[] = {
+      ElementType::kS4,  ElementType::kS8,  ElementType::kU8, ElementType::kS32,
+      ElementType::kU32, ElementType::kS64, ElementType::kU64};
+  constexpr int kFormulas = 20000;
+  constexpr int kSolvedFormulas = 2000;
+  constexpr unsigned kUnits = 30000;
+  Draws draws(2);
+  z3::context context;
+  int solved = 0;
+  for (int i = 0; i < kFormulas; ++i) {
+    Terms terms(INT64_MAX, /*reads_nan_bits=*/false);
+    auto any_type = [&] { return kTypes[draws.Below(std::size(kTypes))]; };
+    const ElementType first = any_type();
+    const Lane given[] = {draws.Of(first), draws.Of(first)};
+    std::vector<std::pair<Term, Lane>> made;
+    for (int k = 0; k < 2; ++k)
+      made.emplace_back(Array::Input(terms, Shape(first), k).At(Index()),
+                        given[k]);
+    auto apply = [&](const Kernel& kernel, std::pair<Term, Lane> a,
+                     std::pair<Term, Lane> b) {
+      const Lane* in[] = {&a.second, &b.second};
+      Lane value{};
+      kernel.Run(in, &value, 1);
+      TermList operands = {a.first, b.first};
+      operands.resize(kernel.arity);
+      return std::pair(ApplyToElements(kernel, ExactPolicy(), operands), value);
+    };
+    auto convert = [&](std::pair<Term, Lane> x, ElementType type) {
+      return apply(Kernel::Convert(x.first.type(), type), x, x);
+    };
+    for (int step = 0; step < 6; ++step) {
+      const auto a = made.back();
+      const ElementType type = a.first.type();
+      const Lane constant = draws.Of(type);
+      const auto b = draws.Below(3) == 0
+                         ? convert(made[draws.Below(made.size())], type)
+                         : std::pair(terms.Constant(type, constant), constant);
+      Instruction op{.opcode = kOps[draws.Below(std::size(kOps))],
+                     .shape = Shape(type)};
+      op.attributes.Set(attr::kDirection,
+                        static_cast<Direction>(draws.Below(6)));
+      if (op.opcode == kCompare) op.shape = Shape(ElementType::kPred);
+      made.push_back(
+          op.opcode == kConvert
+              ? convert(a, any_type())
+              : convert(apply(*Kernel::For(op, {{type, type}}), a, b), type));
+    }
+    const auto [root, expected] = made.back();
+    World world{.read = [&](Term x, int64_t) { return given[x->numbers[0]]; }};
+    Valuation valuation({&root, 1}, world);
+    ASSERT_TRUE(valuation.Run());
+    ASSERT_EQ(valuation.ValueOf(root).bits, expected.bits) << "formula " << i;
+    if (i >= kSolvedFormulas) continue;
+    const Translation bits(context, root, Floats::kPrecise);
+    const WholeNumbers numbers(context, root);
+    z3::solver solver = i % 4 == 0 ? bits.NewSolver() : numbers.NewSolver();
+    solver.set("rlimit", kUnits);
+    solver.add(i % 4 == 0
+                   ? bits.BitsOf(root) ==
+                         context.bv_val(BitsOfLane(root.type(), expected),
+                                        BitWidth(root.type()))
+                   : numbers.NumberOf(root) ==
+                         numbers.Number(ValueOf(root.type(), expected)));
+    for (const Term x : numbers.terms()) {
+      if (x.Is(Kind::kInput) && i % 2 == 1)
+        solver.add(numbers.NumberOf(x) ==
+                   numbers.Number(ValueOf(x.type(), given[x->numbers[0]])));
+    }
+    const z3::check_result result = solver.check();
+    ASSERT_NE(result, z3::unsat) << "formula " << i << "\n" << solver;
+    solved += result == z3::sat ? 1 : 0;
+  }
+  EXPECT_GT(solved, kSolvedFormulas / 2);
 }
 
 // The rules that see through a widening, against the kernels one by one.

@@ -121,7 +121,7 @@ Term FromParts(ElementType type, absl::FunctionRef<Term(int)> part) {
 }
 
 Term Choice(Legal legal, const std::string& tag, Term condition, Term value,
-            TermList keys) {
+            TermList keys, const AlsoLegal& also) {
   if (IsFalse(condition)) return value;
   return FromParts(value.type(), [&](int part) {
     TermList operands = {condition, PartOf(value, part)};
@@ -130,7 +130,8 @@ Term Choice(Legal legal, const std::string& tag, Term condition, Term value,
         operands.push_back(PartOf(key, i));
     }
     return ChoiceOf(
-        {value.terms().TagOf(tag), legal == Legal::kAny ? 1 : 0, part},
+        {value.terms().TagOf(tag), legal == Legal::kAny ? 1 : 0, part,
+         value.terms().TagOf(also.wider_tag), also.last_key ? 1 : 0},
         std::move(operands));
   });
 }

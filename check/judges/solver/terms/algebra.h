@@ -88,8 +88,13 @@ Term Unmarked(Term x);
 // What an implementation may choose for `value` if `condition` holds. The tag
 // and the keys must decide which values are legal. With kAny, all are.
 enum class Legal : uint8_t { kSome, kAny };
+struct AlsoLegal {
+  // The tag of a choice in f32, with the same keys, that is legal once rounded.
+  std::string wider_tag{};
+  bool last_key = false;
+};
 Term Choice(Legal legal, const std::string& tag, Term condition, Term value,
-            TermList keys);
+            TermList keys, const AlsoLegal& also = {});
 
 // The same kind of term on other operands.
 Term Rebuilt(Term term, TermList operands);

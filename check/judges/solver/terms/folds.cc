@@ -224,6 +224,7 @@ Term AsAddend(Term member) {
   if (member.Is(Kind::kGuarded)) return Guarded(member[0], AsAddend(member[1]));
   if (member.Is(Kind::kSeries))
     return Rebuilt(member, {member[0], AsAddend(member[1])});
+  if (!IsFloat(member.type())) return member;
   const Term x = Narrowest(member);
   return x.is_constant() ? terms.Constant(kF64, x.lane()) : x;
 }

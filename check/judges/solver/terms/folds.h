@@ -31,7 +31,8 @@ Term Guarded(Term condition, Term member);
 // One member for each value of the variables, in no particular order. How they
 // split the count among them, and their order, makes no difference to the term.
 Term SeriesOver(TermList variables, Term member);
-// The form that a member has inside a sum of floats.
+// The form that a member has inside a sum of floats, which is the same for a
+// float and its widened forms. An integer stays as it is.
 Term AsAddend(Term member);
 
 // A series that keeps the order of its one variable. It stands for an array.

@@ -8,8 +8,8 @@
 namespace hlocheck::solver {
 namespace {
 
-// About 400 MB.
-constexpr size_t kMostNodes = 1'500'000;
+// Terms and remembered elements, which take up to 500 MB.
+constexpr int64_t kMostKept = 2'000'000;
 
 uint64_t Mixed(uint64_t hash, uint64_t value) {
   hash = (hash ^ value) * 0x9e3779b97f4a7c15;
@@ -65,6 +65,7 @@ Term Terms::Make(Node node) {
   FindRange(node);
   if (node.lo == node.hi && IsComputable(node.kind) && !IsFloat(node.type))
     return Int(node.type, node.lo);
+  Keep();
   node.id = static_cast<int32_t>(nodes_.size());
   node.has_variables = node.kind == Kind::kVariable;
   for (const Term operand : node.operands) {
@@ -73,7 +74,7 @@ Term Terms::Make(Node node) {
   }
   if (node.kind == Kind::kSeries) ++node.series_depth;
   node.outline = OutlineOf(node);
-  if (nodes_.size() == kMostNodes) Fail("too large");
+
   return Term(*distinct_.insert(&nodes_.emplace_back(std::move(node))).first);
 }
 
@@ -150,6 +151,13 @@ bool Terms::Spend(int64_t steps) {
   if (steps_left_ <= 0 && ok()) Fail(kOutOfSteps);
   return ok();
 }
+
+void Terms::Keep() {
+  Spend(1);
+  if (++kept_ == kMostKept) Fail("too large");
+}
+
+bool Terms::is_half_full() const { return kept_ > kMostKept / 2; }
 
 void Terms::Allow(int64_t steps) {
   steps_left_ = steps;

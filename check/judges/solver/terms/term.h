@@ -43,11 +43,14 @@ enum class Kind : uint8_t {
   kGuarded,   // (condition, member): a member that may be missing.
   kSeries,    // (variable, member): one for each value of the variable.
   kRounded,   // [exponent bits, mantissa bits] (x), to a dot's format.
-  kChoice,    // [tag, is any] (condition, the reference's value, keys...)
+  kChoice,    // [ChoiceField...] (condition, the reference's value, keys...)
   kOrder,     // [is stable] (position, series of series of "p before q")
   kCall,      // [tag] (series for each operand...): an op that is not encoded.
   kResult,    // [array, part] (position, call)
 };
+
+// Where a kChoice has what Choice() was given.
+enum ChoiceField : uint8_t { kTag, kIsAny, kPart, kWiderTag, kMayBeLastKey };
 
 struct Node;
 class Terms;
@@ -138,6 +141,9 @@ class Terms {
 
   // After a failure, terms are still made but mean nothing.
   bool Spend(int64_t steps);
+  // Counts something that stays in memory.
+  void Keep();
+  bool is_half_full() const;
   void Fail(std::string reason);
   // Only valid around work that makes no terms: sets the steps that are left,
   // and forgets that they ran out.
@@ -155,6 +161,7 @@ class Terms {
   int64_t steps_left_;
   bool reads_nan_bits_;
   std::string failure_;
+  int64_t kept_ = 0;
   int64_t variables_ = 0;
   std::deque<Node> nodes_;
   absl::flat_hash_set<const Node*, ByContents, ByContents> distinct_;

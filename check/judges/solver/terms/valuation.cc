@@ -66,7 +66,7 @@ bool Valuation::Step(size_t slot) {
       value = world_.read(x, operands[0].integer());
       return true;
     case Kind::kChoice:
-      value = world_.chooses_otherwise && x->numbers[1] != 0 &&
+      value = world_.chooses_otherwise && x->numbers[kIsAny] != 0 &&
                       operands[0].bits != 0
                   ? Otherwise(x.type(), operands[1])
                   : operands[1];
