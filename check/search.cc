@@ -56,11 +56,12 @@ constexpr std::string_view kOnlyExtremes =
 class Search::Bench : public Court {
  public:
   Bench(Search& search, const Obligation& whole, const Terms& terms,
-        bool has_tied_devices)
+        bool has_tied_devices, bool is_of_callees = false)
       : search_(search),
         whole_(whole),
         terms_(terms),
-        has_tied_devices_(has_tied_devices) {}
+        has_tied_devices_(has_tied_devices),
+        is_of_callees_(is_of_callees) {}
 
   Ruling Run() {
     absl::StatusOr<Ruling> swept =
@@ -90,7 +91,8 @@ class Search::Bench : public Court {
       std::optional<Slice> slice = claim.cut(depth);
       if (!slice || std::exchange(form, slice->form) == slice->form) break;
       Ruling ruling = Excused(Decide(*slice, claim, depth > 0));
-      if (ruling.holds && (ruling.is_firm || !last.is_elusive)) return ruling;
+      if (ruling.holds && (IsProof(ruling.grounds) || !last.is_elusive))
+        return ruling;
       if (!ruling.is_refuted()) continue;
       ruling.is_elusive |= last.is_elusive;
       last = std::move(ruling);
@@ -114,7 +116,9 @@ class Search::Bench : public Court {
       if (search_.labels_.Of(*was) == search_.labels_.Of(*is)) continue;
       const std::optional<Obligation> callees = CalleesOf(before, after, i);
       if (!callees) return std::nullopt;
-      Ruling ruling = Bench(search_, *callees, terms_, has_tied_devices_).Run();
+      Ruling ruling = Bench(search_, *callees, terms_, has_tied_devices_,
+                            /*is_of_callees=*/true)
+                          .Run();
       if (ruling.holds && ruling.judgement.verdict <= Verdict::kRewrite) {
         all.Add(ruling);
         continue;
@@ -177,7 +181,8 @@ class Search::Bench : public Court {
 
   Ruling Decide(const Slice& slice, const Claim& claim,
                 bool is_moved_up = false) {
-    Question question{slice.obligation, !claim.is_result, other_hints_};
+    Question question{slice.obligation, !claim.is_result || is_of_callees_,
+                      other_hints_};
     Obligation& obligation = question.obligation;
     std::vector<Literal> arrays = obligation.before.arguments;
     if (obligation.before.devices > 0 && !CommunicatesIn(obligation)) {
@@ -194,7 +199,7 @@ class Search::Bench : public Court {
     obligation = obligation.On(arrays);
 
     const Label key = Labels::Of(absl::StrCat(
-        terms_.policy.name, terms_.policy.rewrites, claim.is_result,
+        terms_.policy.name, terms_.policy.rewrites, question.is_cut,
         obligation.before.devices, " ", slice.form));
     if (search_.proofs_.contains(key))
       return Ruling::Holds(Verdict::kExact, Grounds::kSolver);
@@ -275,6 +280,7 @@ class Search::Bench : public Court {
   const Obligation& whole_;
   const Terms& terms_;
   bool has_tied_devices_;
+  bool is_of_callees_;  // Then other ops go on to use the results.
   // The values that have refuted a claim: by the input that had them, those of
   // the last one, and those in callees.
   absl::flat_hash_map<const Node*, Literal> hints_;

@@ -40,6 +40,22 @@ TEST(SearchTest, ARareFaultBehindADotIsNeverPassed) {
             Verdict::kSuspect);
 }
 
+TEST(SearchTest, TiesBehindADotAreRareToo) {
+  constexpr std::string_view kLess = R"(
+    less { a = f32[] parameter(0) b = f32[] parameter(1) i = s32[] parameter(2)
+           j = s32[] parameter(3) c = compare(a, b), direction=LT })";
+  const std::string sort =
+      "x = f32[16,32] parameter(0) w = f32[32] parameter(1) n = f32[16] "
+      "parameter(2) "
+      "s = sine(x) m = f32[16] dot(s, w), lhs_contracting_dims={1}, "
+      "rhs_contracting_dims={0} "
+      "k = add(m, n) i = s32[16] iota(), iota_dimension=0 "
+      "r = (f32[16], s32[16]) sort(k, i), dimensions={0}, to_apply=less";
+  EXPECT_GE(Searched(PairOf(sort + ", is_stable=true", sort, kLess))
+                .judgement.verdict,
+            Verdict::kSuspect);
+}
+
 TEST(SearchTest, AnUnsafeRewriteFailsUnlessAWholeCompilerMadeIt) {
   const std::string x = "x = f32[8] parameter(0)" + Full("z", "f32[8]", "0") +
                         "p = compare(x, z), direction=GT ";

@@ -252,11 +252,11 @@ def test_workers_that_are_ended_leave_no_temporary_files(hlocheck, tmp_path, mon
 
 
 def test_strict_makes_a_rewrite_a_failure(hlocheck):
-    divide = r"^  (ROOT )?(%\S+) = (f32\S+) (divide\([^)]*\))"
-    one_ulp_more = r"\2.q = \3 \4\n\2.c = f32[] constant(1.0000001)\n"
-    one_ulp_more += r"\2.b = \3 broadcast(\2.c), dimensions={}\n\1\2 = \3 multiply(\2.q, \2.b)"
+    divide = r"^  (ROOT )?(%\S+) = (f32\S+) divide\(([^,]*), ([^)]*)\)"
+    by_reciprocal = r"\2.c = f32[] constant(1)\n\2.b = \3 broadcast(\2.c), dimensions={}\n"
+    by_reciprocal += r"\2.r = \3 divide(\2.b, \5)\n\1\2 = \3 multiply(\4, \2.r)"
     flags = [*PASSES_ALONE, "--ops", "divide", "--types", "f32", "--programs", 16, "--defer"]
-    flags += ["--pass-command", f"sed -E 's/{divide}/{one_ulp_more}/'", "--json"]
+    flags += ["--pass-command", f"sed -E 's/{divide}/{by_reciprocal}/'", "--json"]
     lenient, strict = hlocheck(*flags), hlocheck(*flags, "--strict", status=1)
     assert lenient["rewrites"] and not strict["rewrites"]
     assert len(strict["failures"]) >= lenient["rewrites"]["pass-command"]

@@ -23,9 +23,13 @@ def test_the_seed_decides_the_inputs(hlocheck, module):
 
 def test_check_prints_a_line_for_each_stage_and_saves_nothing(hlocheck, module, tmp_path):
     lines = hlocheck("check", module(AXPY), "--passes", "dce,fusion").stdout.splitlines()
-    assert [line.split()[0] for line in lines] == ["input", "dce", "fusion", "verdict:"]
+    assert [line.split()[0] for line in lines[:3]] == ["input", "dce", "fusion"]
     assert "unchanged" in lines[1]
-    assert lines[-1].startswith("verdict: exact")
+    assert lines[3].startswith("verdict: exact")
+    assert lines[4:] == [
+        "  proved for all inputs: 1 obligation, by structure",
+        "  the results were compared on 3 sets of inputs",
+    ]
     assert not (tmp_path / "hlocheck-cases").exists()
 
 

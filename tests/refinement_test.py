@@ -105,11 +105,12 @@ def test_a_matrix_is_drawn_that_has_a_cholesky_factor(check):
     check(factor + corner + "r = add(s, s)", factor + corner + "r = copy(s)", status=1)
 
 
-def test_a_result_that_is_always_nan_is_no_evidence(check):
+def test_a_result_that_is_always_nan_is_no_evidence(check, hlocheck, module):
     nan = """x = f32[] parameter(0) c = f32[] constant(-7) one = f32[] constant(1) t = sine(x)
         n = add(t, c) s = sqrt(n)
     """
-    report = check(nan + "r = add(s, one)", nan + "r = subtract(s, one)", status=3)
+    check(nan + "r = add(s, one)", nan + "r = subtract(s, one)", status=3)
+    report = hlocheck("check", module(nan + "r = add(s, one)"), "--json", status=3)
     assert "NaN on all the inputs" in report["reason"]
 
 

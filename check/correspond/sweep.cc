@@ -264,6 +264,8 @@ class Sweeper {
     const std::vector<Pair> differences = alignment.Differences();
     if (alignment.is_empty() || differences.empty()) return std::nullopt;
     Ruling all = Ruling::Holds(Verdict::kExact, Grounds::kStructure);
+    // On free inputs, parts that pass their samples do not outweigh a witness.
+    bool stands = own.is_refuted() && !options_.is_for_one_run;
     for (const Pair& part : differences) {
       const bool is_top = is_result && part == pair;
       const auto known = refuted_.find(part);
@@ -277,11 +279,12 @@ class Sweeper {
           (is_off || starts_it || (was_refuted && ruling.is_elusive))) {
         if (is_last_word) ruling = Ask(part, is_top, &ruling);
         if (ruling.is_refuted()) return ruling;
+        stands = false;
       }
       if (!ruling.holds) return std::nullopt;
       all.Add(ruling);
     }
-    return all;
+    return stands ? std::nullopt : std::optional(all);
   }
 
   // With the trips of a loop taken together.

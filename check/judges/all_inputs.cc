@@ -50,12 +50,12 @@ class Hearing {
   }
 
   Ruling OnAllInputs() {
-    Try(obligation_, /*is_ordinary=*/true);
-    if (refutation_ && !refutation_->judgement.is_unsafe) return *refutation_;
     if (HasOp(obligation_.before.module, IsHostCallback)) {
       unproved_ = "it calls the host";
-      return Conclusion(Grounds::kSamples);
+      return OnItsInputs();
     }
+    Try(obligation_, /*is_ordinary=*/true);
+    if (refutation_ && IsOver()) return *refutation_;
     terms_.has_drawn_inputs = true;
     terms_.limits.max_loop_steps =
         std::min(terms_.limits.max_loop_steps, kMostLoopSteps);
@@ -86,6 +86,9 @@ class Hearing {
 
   std::optional<Grounds> ByOrdinarySamples() {
     TrySamples({Sample::kDyadic, Sample::kOrdinary}, 1);
+    // A proof takes one NaN for another, which the users of a cut may not.
+    if (question_.is_cut && lanes_)
+      TrySamples({Sample::kEdges, Sample::kAnyBits}, 1);
     if (vacuity_.has_seen_nan() || has_seen_unchecked_)
       TrySamples({Sample::kInDomain}, 1);
     return std::nullopt;
@@ -226,6 +229,23 @@ class Hearing {
     return true;
   }
 
+  // On floats without ties, and on integers of any size.
+  bool FailsOnMostInputs() const {
+    if (HasOp(obligation_.before.module, IsHostCallback)) return false;
+    constexpr uint64_t kDraws = 4;
+    for (uint64_t seed = 0; seed < kDraws; ++seed) {
+      std::vector<Literal> arrays =
+          DrawSample(obligation_, Sample::kOrdinary, seed, {});
+      const std::vector<Literal> bits =
+          DrawSample(obligation_, Sample::kAnyBits, seed, {});
+      for (size_t i = 0; i < arrays.size(); ++i) {
+        if (IsInteger(arrays[i].type())) arrays[i] = bits[i];
+      }
+      if (Fails(obligation_.On(arrays))) return true;
+    }
+    return false;
+  }
+
   void Refute(const std::vector<Literal>& witness, bool is_ordinary) {
     std::optional<Run> run = RunOf(obligation_.On(witness));
     if (!run || !run->ruling.is_refuted()) {
@@ -235,7 +255,7 @@ class Hearing {
     }
     Ruling& ruling = run->ruling;
     ruling.witness = Literal::Tuple(witness).Leaves();
-    ruling.is_elusive = !is_ordinary;
+    ruling.is_elusive = !FailsOnMostInputs();
     ruling.judgement.is_unsafe =
         (ruling.is_identity == true && !is_ordinary) ||
         NeedsExtremes(witness,
@@ -251,8 +271,7 @@ class Hearing {
     if (changes_settled_bits_)
       return Ruling::Unknown("a zero or a NaN has other bits");
     worst_.grounds = grounds;
-    worst_.is_firm =
-        IsProof(grounds) || worst_.judgement.verdict == Verdict::kRewrite;
+    worst_.is_firm = IsProof(grounds);
     if (IsProof(grounds)) return worst_;
     worst_.unproved = unproved_;
     if (undecided_ &&

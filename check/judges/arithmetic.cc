@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "interpreter/envelope/product_error.h"
+
 namespace hlocheck {
 namespace {
 
@@ -55,6 +57,38 @@ bool Rounds(const Computation& computation, const Instruction& op) {
              : family == OpFamily::kContraction || family == OpFamily::kNumeric;
 }
 
+// What each sum of many terms is kept in.
+Formats Accumulators(const Module& module) {
+  Formats formats;
+  for (const ComputationPtr& computation : module.Computations()) {
+    for (const Instruction& op : computation->instructions()) {
+      const OpFamily family = FamilyOf(op.opcode);
+      if (family == OpFamily::kContraction && IsInexact(op.shape))
+        formats.push_back(&FormatOf(
+            *LoosestAlgorithm(*computation, op, HloPolicy()).accumulator));
+      if (op.called.empty() ||
+          (family != OpFamily::kReduction && family != OpFamily::kCollective))
+        continue;
+      for (const Instruction& step : op.called.back()->instructions()) {
+        if (Rounds(*op.called.back(), step))
+          formats.push_back(&FormatOf(ComponentType(step.shape.type())));
+      }
+    }
+  }
+  return formats;
+}
+
+// Whether one of `is` holds less than each of `was`.
+bool HasNarrower(const Formats& is, const Formats& was) {
+  const std::set<const FloatFormat*> kinds(was.begin(), was.end());
+  return !kinds.empty() &&
+         std::ranges::any_of(is, [&](const FloatFormat* format) {
+           return std::ranges::none_of(kinds, [&](const FloatFormat* old) {
+             return IsWithin(old, format);
+           });
+         });
+}
+
 // The format of each rounding but those that only give a result its type.
 Formats InnerRoundings(const Module& module) {
   Formats formats;
@@ -104,17 +138,17 @@ bool IsRegrouping(const Obligation& obligation) {
 Narrowing NarrowingIn(const Obligation& obligation) {
   const Formats all = FormatsIn(obligation.before.module);
   const Formats is = InnerRoundings(obligation.after.module);
-  if (all.empty() || is.empty()) return Narrowing::kNo;
-  Formats was = InnerRoundings(obligation.before.module);
-  if (was.empty()) was = {std::ranges::max(all, {}, &FloatFormat::precision)};
-  const std::set<const FloatFormat*> kinds(was.begin(), was.end());
-  for (const FloatFormat* format : std::set(is.begin(), is.end())) {
-    if (std::ranges::none_of(kinds, [&](const FloatFormat* old) {
-          return IsWithin(old, format);
-        })) {
-      return Narrowing::kYes;
-    }
-  }
+  if (all.empty()) return Narrowing::kNo;
+  const Formats was = InnerRoundings(obligation.before.module);
+  const Formats sums = Accumulators(obligation.before.module);
+  const Formats least =
+      was.empty() ? Formats{std::ranges::max(all, {}, &FloatFormat::precision)}
+                  : was;
+  if (HasNarrower(is, least) ||
+      HasNarrower(Accumulators(obligation.after.module), sums))
+    return Narrowing::kYes;
+  std::set<const FloatFormat*> kinds(least.begin(), least.end());
+  kinds.insert(sums.begin(), sums.end());
   auto is_narrow = [&](const FloatFormat* format) {
     return !std::ranges::all_of(
         kinds, [&](const FloatFormat* old) { return IsWithin(old, format); });

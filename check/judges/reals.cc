@@ -226,6 +226,8 @@ class Comparison {
                                  ? RadiusOf(was[k].type(), before_[k].at(i)) +
                                        RadiusOf(was[k].type(), after)
                                  : kInfinity;
+        // They are of the reference's choices, and the gap may be of others.
+        if (gap > 2 * width) return false;
         const bool is_rounding =
             gap <= kNoGapBesideOthers * scale || width <= allowed_ * scale;
         if (!is_rounding || !std::isfinite(gap)) answer.reset();

@@ -57,9 +57,11 @@ class CourtOfOneRun : public Court {
 
   // The pass may have known how the operands are related.
   Ruling Appeal(const Claim& claim, Ruling first) override {
-    for (const int depth : {1, 2, 4}) {
+    std::string form;
+    for (const int depth : {0, 1, 2, 4}) {
       const std::optional<Slice> slice = claim.cut(depth);
-      if (!slice) break;
+      if (!slice || std::exchange(form, slice->form) == slice->form) break;
+      if (depth == 0) continue;
       Ruling ruling = Judge(slice->obligation, {.wants_firmness = true,
                                                 .is_cut = !claim.is_result});
       if (ruling.holds && ruling.is_firm) return ruling;

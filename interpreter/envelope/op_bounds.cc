@@ -144,9 +144,18 @@ Enclosure BoundByFamily(const OpToBound& in) {
              : Enclosure::Unbounded(in.center);
 }
 
+bool IsExactInIntegers(const Kernel& kernel) {
+  return !IsFloat(ComponentType(kernel.type)) &&
+         !IsFloat(ComponentType(kernel.result_type)) &&
+         kernel.opcode != Opcode::kDivide &&
+         kernel.opcode != Opcode::kRemainder && kernel.opcode != Opcode::kPower;
+}
+
 }  // namespace
 
 Enclosure BoundOp(const OpToBound& in, const ScheduledOp& step) {
+  if (step.kernel && IsExactInIntegers(*step.kernel) && in.has_known_operands())
+    return Enclosure(in.center);
   if (step.kernel) return BoundKernel(in, *step.kernel);
   if (GammaFunctionOf(in.op.Get(attr::kCustomCallTarget)))
     return BoundKernel(in, *KernelFor(in.computation, in.op));
