@@ -94,7 +94,10 @@ absl::StatusOr<Finding> CheckOnProbes(Program program, uint64_t seed,
   if (shown.ok() && (shown->report.failure || shown->report.IsProved() ||
                      shown->report.Worst().verdict == Verdict::kUnsupported))
     return shown;
-  if (!shown.ok() && !absl::IsResourceExhausted(shown.status())) return shown;
+  // A drawn size or trip count may be too large.
+  if (!shown.ok() && !absl::IsResourceExhausted(shown.status()) &&
+      !absl::IsInvalidArgument(shown.status()))
+    return shown;
   options.limits.max_loop_steps =
       std::min(options.limits.max_loop_steps, kMaxStepsOnDrawnInputs);
   Vacuity vacuity;
@@ -102,7 +105,8 @@ absl::StatusOr<Finding> CheckOnProbes(Program program, uint64_t seed,
   int64_t sets = shown.ok() ? 1 : 0;
   for (const Sample sample :
        {Sample::kDyadic, Sample::kLandmarks, Sample::kInDomain}) {
-    if (sample == Sample::kInDomain && !vacuity.has_seen_nan()) continue;
+    if (sample == Sample::kInDomain && shown.ok() && !vacuity.has_seen_nan())
+      continue;
     program =
         WithArrays(program, DrawSample({program, program}, sample, ++seed, {}));
     absl::StatusOr<Finding> found =

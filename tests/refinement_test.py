@@ -6,6 +6,7 @@ import pytest
 CALLEES = """
 sum { a = f32[] parameter(0) b = f32[] parameter(1) c = add(a, b) }
 narrow_sum { a = bf16[] parameter(0) b = bf16[] parameter(1) c = add(a, b) }
+both { a = pred[] parameter(0) b = pred[] parameter(1) c = and(a, b) }
 whole_sum { a = s32[] parameter(0) b = s32[] parameter(1) c = add(a, b) }
 less { a = s32[] parameter(0) b = s32[] parameter(1) i = s32[] parameter(2) j = s32[] parameter(3)
        c = compare(a, b), direction=LT }
@@ -79,6 +80,41 @@ def test_a_rewrite_may_ask_for_more_accuracy_and_not_less(check, strict, loose):
     check(loose, strict, "--policy", "xla-gpu")
     report = check(strict, loose, "--policy", "xla-gpu", status=1)
     assert "less accuracy" in report["culprit"]["reason"]
+
+
+def full(name, shape, value):
+    scalar = shape.partition("[")[0]
+    return (
+        f" {name}0 = {scalar}[] constant({value})"
+        f" {name} = {shape} broadcast({name}0), dimensions={{}} "
+    )
+
+
+SCALED = "x = f8e5m2[8] parameter(0) w = f32[8] convert(x)"
+ALL = "x = f32[200] parameter(0) y = f32[200] parameter(1) t = pred[] constant(true)"
+ALL += " p = compare(x, y), direction={} r = pred[] reduce(p, t), dimensions={{0}}, to_apply=both"
+SUM = "x = bf16[200] parameter(0) s = bf16[{0}] slice(x), slice={{[0:{0}]}} z = bf16[] constant(0)"
+SUM += " r = bf16[] reduce(s, z), dimensions={{0}}, to_apply=narrow_sum"
+FACTOR = "x = f32[4,4] parameter(0) t = f32[4,4] transpose(x), dimensions={{{}}}"
+FACTOR += " r = f32[4,4] cholesky(t), lower=true"
+# Dense samples, or the rounding of a narrower type nearby, would hide these.
+HIDDEN = {
+    "scale": [SCALED + full("c", "f32[8]", it) + "r = multiply(w, c)" for it in (2.2, 2)],
+    "all": [ALL.format(it) for it in ("LT", "GT")],
+    "last term": [SUM.format(it) for it in (200, 199)],
+    "triangle": [FACTOR.format(it) for it in ("0,1", "1,0")],
+    "algorithm": [DOT, DOT + ", algorithm=dot_bf16_bf16_f32"],
+}
+
+
+@pytest.mark.parametrize("fault", HIDDEN)
+def test_a_well_hidden_fault_is_caught(check, fault):
+    check(*HIDDEN[fault], status=1)
+
+
+def test_a_constant_may_be_folded_into_one_that_stays_the_same(check):
+    x = "x = f32[8] parameter(0)" + full("c", "f32[8]", 1) + "s = add(x, c)"
+    check(x + full("d", "f32[8]", 1e-8) + "r = add(s, d)", x)
 
 
 def test_a_fault_behind_an_open_sum_is_caught(check):

@@ -161,4 +161,36 @@ std::vector<Alignment::Pair> Alignment::Differences() const {
   return differences;
 }
 
+std::optional<Alignment::Pair> FirstChangedOp(Node& before, Node& after) {
+  // Its shape and the operands that are no constants, if those are all shared.
+  using Place = std::pair<Label, std::vector<const Node*>>;
+  auto place_of = [](const Node& node) -> std::optional<Place> {
+    Place place{node.shape_label, {}};
+    for (const Node* operand : node.operands) {
+      const Node* shared = operand->twin != nullptr ? operand->twin : operand;
+      if (shared->constant_depth > 0) continue;
+      if (!IsPaired(*operand)) return std::nullopt;
+      place.second.push_back(shared);
+    }
+    std::ranges::sort(place.second);
+    if (place.second.empty() || !node.shape->is_array()) return std::nullopt;
+    return place;
+  };
+  absl::flat_hash_map<Place, std::vector<Node*>> others;
+  for (Node* node : Unpaired(after)) {
+    if (const std::optional<Place> place = place_of(*node))
+      others[*place].push_back(node);
+  }
+  std::optional<Alignment::Pair> first;
+  for (Node* node : Unpaired(before)) {
+    const std::optional<Place> place = place_of(*node);
+    if (!place || others[*place].size() != 1) continue;
+    Node* other = others[*place][0];
+    if (other->op->opcode == node->op->opcode ||
+        place->second.size() == node->operands.size())
+      first = {node, other};
+  }
+  return first;
+}
+
 }  // namespace hlocheck

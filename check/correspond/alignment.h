@@ -6,6 +6,7 @@
 #ifndef CHECK_CORRESPOND_ALIGNMENT_H_
 #define CHECK_CORRESPOND_ALIGNMENT_H_
 
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -36,6 +37,11 @@ class Alignment {
   Pair top_;
   std::vector<Pair> pairs_;  // Without the top.
 };
+
+// Where the values of a pair that is refuted may have parted: the first op on
+// shared values that has one counterpart, with another opcode, attribute or
+// constant. It is a guess, and only good for a report.
+std::optional<Alignment::Pair> FirstChangedOp(Node& before, Node& after);
 
 }  // namespace hlocheck
 

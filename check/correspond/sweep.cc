@@ -237,6 +237,16 @@ class Sweeper {
     return ruling;
   }
 
+  // If it stays refuted in one run, it is shown at the op where that begins.
+  Ruling Appeal(Pair pair, bool is_result, const Ruling& first) {
+    Ruling ruling = Ask(pair, is_result, &first);
+    if (!ruling.is_refuted() || !options_.is_for_one_run) return ruling;
+    const std::optional<Pair> start = FirstChangedOp(*pair.first, *pair.second);
+    if (!start || *start == pair) return ruling;
+    Ruling earlier = Ask(*start, /*is_result=*/false);
+    return earlier.is_refuted() ? earlier : ruling;
+  }
+
   struct Settlement {
     Ruling ruling;
     bool is_inherited = false;  // From a claim higher up.
@@ -250,7 +260,7 @@ class Sweeper {
     if (std::optional<Ruling> parts = SettleByParts(pair, own, is_result))
       return {*std::move(parts), /*is_inherited=*/true};
     if (own.is_refuted()) refuted_[pair] = own;
-    return {own.holds || !is_result ? own : Ask(pair, is_result, &own)};
+    return {own.holds || !is_result ? own : Appeal(pair, is_result, own)};
   }
 
   // A claim holds if the differences in it all do. And one that is refuted, or
@@ -277,7 +287,7 @@ class Sweeper {
                              !own.holds && &part == differences.data();
       if (ruling.is_refuted() &&
           (is_off || starts_it || (was_refuted && ruling.is_elusive))) {
-        if (is_last_word) ruling = Ask(part, is_top, &ruling);
+        if (is_last_word) ruling = Appeal(part, is_top, ruling);
         if (ruling.is_refuted()) return ruling;
         stands = false;
       }

@@ -93,6 +93,16 @@ TEST(SweepTest, AFaultAmongRightRewritesIsPlaced) {
   }
 }
 
+TEST(SweepTest, AFaultIsShownAtItsOwnOpAndNotAtAChangedUser) {
+  const std::string x = "x = s32[64] parameter(0)" + Full("z", "s32[64]", "0");
+  EXPECT_EQ(JudgementOf(PairOf(x + "p = compare(x, z), direction=LT c = "
+                                   "s32[64] convert(p) r = negate(c)",
+                               x + "p = compare(x, z), direction=LE c = "
+                                   "s32[64] convert(p) r = subtract(z, c)"))
+                .instruction,
+            "p");
+}
+
 TEST(SweepTest, AnotherLegalChoiceIsFollowedThrough) {
   const std::string xy = "x = s32[64] parameter(0) y = s32[64] parameter(1)";
   const std::string rest =

@@ -10,6 +10,7 @@
 #include "check/judges/branch_coverage.h"
 #include "check/judges/exhaustion.h"
 #include "check/judges/explanation.h"
+#include "check/judges/freedoms.h"
 #include "check/judges/rewrite.h"
 #include "check/judges/samples.h"
 #include "check/judges/side_by_side.h"
@@ -31,6 +32,15 @@ constexpr int kMostRounds = 16;
 // A drawn trip count may be huge, and such an input is passed over.
 constexpr int64_t kMostLoopSteps = 2000;
 constexpr int64_t kMostSkipped = 4;
+
+bool MayBeOpen(const Instruction& op) {
+  using enum Opcode;
+  return op.Get(attr::kUniqueIndices) || op.Get(attr::kIndicesAreSorted) ||
+         op.opcode == kReduce ||
+         (IsInteger(op.shape.type()) &&
+          (op.opcode == kDivide || op.opcode == kRemainder ||
+           op.opcode == kConvert));
+}
 
 class Hearing {
  public:
@@ -118,6 +128,11 @@ class Hearing {
     SolverAnswer answer =
         Solve(obligation_.before.module, obligation_.after.module,
               terms_.policy, allowance_.solver_steps);
+    // A pass that keeps the reference's bits must not open a choice either.
+    if (answer.kind == SolverAnswer::Kind::kProved && terms_.policy.exact &&
+        HasOp(obligation_.after.module, MayBeOpen))
+      answer = Solve(obligation_.before.module, obligation_.after.module,
+                     HloPolicy(), allowance_.solver_steps);
     unproved_ = std::move(answer.reason);
     if (answer.kind == SolverAnswer::Kind::kProved && !refutation_)
       return Grounds::kSolver;
@@ -132,6 +147,12 @@ class Hearing {
     constexpr double kKinds = 8;
     const double rounds =
         kWorkOfSamples / kKinds / WorkOf(lanes_.value_or(obligation_));
+    if (!lanes_) {
+      const bool is_small = rounds >= 0.25;
+      TrySamples({kOneHot}, is_small ? 6 : 3);
+      TrySamples({kUniform}, is_small ? kMostRounds : 2);
+      TrySamples({kNegative}, 1);
+    }
     if (rounds < 0.05) {
       TrySamples({kLandmarks, kOneEdge}, 1);
       return std::nullopt;
@@ -169,6 +190,7 @@ class Hearing {
     Evaluated before;
     Evaluated after;
     Ruling ruling{};
+    bool is_out_of_steps = false;  // Only after the rewrite.
   };
 
   // Nothing if `before` cannot run on these inputs.
@@ -179,6 +201,7 @@ class Hearing {
     if (!expected.ok()) return std::nullopt;
     run.before.result = *std::move(expected);
     absl::StatusOr<Ruling> ruling = JudgeRewrite(run.before, run.after, terms_);
+    run.is_out_of_steps = absl::IsResourceExhausted(ruling.status());
     run.ruling =
         ruling.ok()
             ? *std::move(ruling)
@@ -191,6 +214,24 @@ class Hearing {
     return run && run->ruling.is_refuted();
   }
 
+  // A loop that ended soon may now be endless. Any other op may have become a
+  // long one.
+  void LookForAnEnd(const Obligation& obligation) {
+    constexpr int64_t kPatience = 64;
+    has_looked_for_an_end_ = true;
+    EvaluationLimits limits = terms_.limits;
+    limits.max_loop_steps = kPatience * kMostLoopSteps;
+    auto runs_on = [&](const Obligation& it) {
+      return absl::IsResourceExhausted(Evaluate(it.after, limits).status());
+    };
+    if (!runs_on(obligation) || runs_on(obligation_)) return;
+    undecided_ =
+        Ruling::Unknown(absl::StrCat("on some inputs that it used to finish "
+                                     "on, a loop is still running after ",
+                                     limits.max_loop_steps, " steps"));
+    undecided_->judgement.verdict = Verdict::kSuspect;
+  }
+
   // Gives whether it passed.
   bool Try(const Obligation& obligation, bool is_ordinary,
            bool is_in_lanes = false) {
@@ -200,6 +241,8 @@ class Hearing {
       return false;
     }
     Ruling& ruling = run->ruling;
+    if (run->is_out_of_steps && !has_looked_for_an_end_)
+      LookForAnEnd(obligation);
     if (ruling.is_refuted()) {
       const std::vector<Literal> witness =
           is_in_lanes ? FirstFailure(obligation_, obligation.before.arguments,
@@ -218,6 +261,8 @@ class Hearing {
     changes_settled_bits_ |=
         question_.is_cut &&
         ChangesSettledBits(run->before, run->after.result, terms_);
+    if (!has_passed_) only_result_ = run->before.result;
+    if (only_result_ != run->before.result) only_result_.reset();
     has_passed_ = true;
     has_seen_unchecked_ |= ruling.judgement.unchecked > 0;
     vacuity_.Add(run->before.result);
@@ -255,7 +300,9 @@ class Hearing {
     }
     Ruling& ruling = run->ruling;
     ruling.witness = Literal::Tuple(witness).Leaves();
-    ruling.is_elusive = !FailsOnMostInputs();
+    // No sample of a larger module would show a loss of accuracy.
+    ruling.is_elusive =
+        WithLessAccuracy(obligation_, terms_.policy) || !FailsOnMostInputs();
     ruling.judgement.is_unsafe =
         (ruling.is_identity == true && !is_ordinary) ||
         NeedsExtremes(witness,
@@ -281,6 +328,8 @@ class Hearing {
     if (std::optional<Judgement> objection =
             vacuity_.Objection(obligation_.before.module))
       return {*std::move(objection)};
+    if (only_result_ && only_result_->type() == ElementType::kPred && seed_ > 0)
+      return Ruling::Unknown("its answer was the same on all the samples");
     if (const std::string name = coverage_.Unreached(); !name.empty()) {
       return Ruling::Unknown(
           absl::StrCat("%", name, " has changed, and no input reached it"));
@@ -303,6 +352,9 @@ class Hearing {
   BranchCoverage coverage_;
   int64_t skipped_ = 0;
   bool has_passed_ = false;
+  bool has_looked_for_an_end_ = false;
+  // The first result, until another differs from it.
+  std::optional<Literal> only_result_;
   bool has_seen_unchecked_ = false;
   bool changes_settled_bits_ = false;
 };

@@ -57,6 +57,24 @@ bool Rounds(const Computation& computation, const Instruction& op) {
              : family == OpFamily::kContraction || family == OpFamily::kNumeric;
 }
 
+// What a dot's algorithm rounds wider operands to, or null. TF32 counts as f16,
+// which has its precision.
+const FloatFormat* OperandFormatOf(const Computation& computation,
+                                   const Instruction& op) {
+  if (FamilyOf(op.opcode) != OpFamily::kContraction || !IsInexact(op.shape))
+    return nullptr;
+  const DotAlgorithm algorithm = LoosestAlgorithm(computation, op, HloPolicy());
+  if (OperandRounding(computation, op, algorithm) == 0) return nullptr;
+  const int precision =
+      algorithm.coarse_format
+          .value_or(algorithm.operand_format.value_or(FloatFormat{}))
+          .precision();
+  for (const ElementType type : {ElementType::kBF16, ElementType::kF16}) {
+    if (precision <= FormatOf(type).precision()) return &FormatOf(type);
+  }
+  return &FormatOf(ElementType::kF32);
+}
+
 // What each sum of many terms is kept in.
 Formats Accumulators(const Module& module) {
   Formats formats;
@@ -103,6 +121,8 @@ Formats InnerRoundings(const Module& module) {
           family == OpFamily::kMovement || family == OpFamily::kStructure;
       for (const InstructionId operand : op.operands)
         is_used[operand] = is_used[operand] || is_used[id] || !only_moves;
+      if (const FloatFormat* format = OperandFormatOf(*computation, op))
+        formats.push_back(format);
       if (is_used[id] && Rounds(*computation, op))
         formats.push_back(&FormatOf(ComponentType(op.shape.type())));
     }

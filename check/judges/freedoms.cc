@@ -42,18 +42,21 @@ bool HasSameArrays(const Literal& a, const Literal& b) {
   return SameResult(Literal::Tuple(a.Leaves()), Literal::Tuple(b.Leaves()));
 }
 
-// The relative error that the op's attributes allow in a product or a function,
+// The error that the op's attributes allow in a product or a function,
 // beside what the reference's own result shows. Negative if it is no such op.
 double SlackOf(const Computation& parent, const Instruction& op,
                const Policy& policy) {
-  if (!IsFloat(op.shape.type()) || op.shape.is_dynamic()) return -1;
+  if (!IsFloat(ComponentType(op.shape.type())) || op.shape.is_dynamic())
+    return -1;
   if (op.opcode == Opcode::kDot || op.opcode == Opcode::kConvolution)
     return LoosestAlgorithm(parent, op, policy).relative_error;
   if (!IsRealFunction(op.opcode)) return -1;
   const ResultAccuracy accuracy =
       ResultAccuracy::Of(op).value_or(ResultAccuracy{});
-  return accuracy.is_tolerance() ? accuracy.RelativeTolerance(op.shape.type())
-                                 : 0;
+  return accuracy.is_tolerance()
+             ? accuracy.RelativeTolerance(ComponentType(op.shape.type())) +
+                   accuracy.atol
+             : 0;
 }
 
 // The least first.
@@ -108,7 +111,10 @@ std::optional<Module> WithLessAccuracy(const Obligation& whole,
       [&](Builder& b, const Instruction& op, const Ops& operands) {
         // Every product may err the same way. Half leaves room for rounding.
         const Op exact = b.Copy(op, operands);
-        return exact * FullLike(exact, 1 + *loosened / 2);
+        const double absolute =
+            ResultAccuracy::Of(op).value_or(ResultAccuracy{}).atol;
+        return absolute > 0 ? exact + FullLike(exact, absolute / 2)
+                            : exact * FullLike(exact, 1 + *loosened / 2);
       });
   return module.ok() ? std::optional(*module) : std::nullopt;
 }

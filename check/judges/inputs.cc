@@ -131,14 +131,15 @@ bool IsCholesky(const Instruction& op) {
          absl::StrContains(op.Get(attr::kCustomCallTarget), "potrf");
 }
 
-// By symmetry, and a diagonal that outweighs the rest of its row.
+// By a diagonal that outweighs the rest of its row. The triangles differ, so
+// that it shows which one is read.
 void MakePositiveDefinite(int64_t order, std::vector<double>& values) {
   for (int64_t i = 0; i < std::ssize(values); ++i) {
     const int64_t row = i / order % order;
     const int64_t column = i % order;
     if (row == column) values[i] = 0.75 + values[i] / 4;
     if (row < column) values[i] /= static_cast<double>(2 * order);
-    if (row > column) values[i] = values[i - (row - column) * (order - 1)];
+    if (row > column) values[i] = values[i - (row - column) * (order - 1)] / 2;
   }
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <complex>
-#include <set>
+#include <map>
 #include <utility>
 
 #include "check/judges/arithmetic.h"
@@ -69,79 +69,85 @@ bool IsFloatConstant(const Instruction& op) {
   return op.literal && IsFloat(ComponentType(op.shape.type()));
 }
 
-// Their magnitudes, since a sign is moved exactly.
-std::set<double> ConstantsIn(const Module& module) {
-  std::set<double> values;
+// By their magnitudes, since a sign is moved exactly, with their finest
+// formats.
+using Constants = std::map<double, const FloatFormat*>;
+
+const FloatFormat* Finer(const FloatFormat* a, const FloatFormat* b) {
+  return a == nullptr || b->precision() > a->precision() ? b : a;
+}
+
+Constants ConstantsIn(const Module& module) {
+  Constants values;
   for (const ComputationPtr& computation : module.Computations()) {
     for (const Instruction& op : computation->instructions()) {
       for (int64_t i = 0; IsFloatConstant(op) && i < op.shape.element_count();
            ++i) {
         const double size = std::abs(op.literal->GetComplex(i));
-        if (std::isfinite(size) && size != 0) values.insert(size);
+        if (std::isfinite(size) && size != 0)
+          values[size] = Finer(values[size], &FormatOf(op.shape.type()));
       }
     }
   }
   return values;
 }
 
-// Gives each constant that a rewrite has made the reals that it may stand for.
+// Gives each constant that a rewrite may have made the reals that it may stand
+// for. If one is gone, it may have been folded into any that is left.
 class Foldings {
  public:
   explicit Foldings(const Obligation& obligation)
-      : old_(ConstantsIn(obligation.before.module)),
-        formats_(FormatsIn(obligation.before.module)) {
-    const std::set<double> now = ConstantsIn(obligation.after.module);
-    auto is_not_in = [](const std::set<double>& set) {
-      return [&set](double value) { return !set.contains(value); };
-    };
-    constexpr int64_t kMostRoundings = 4;
-    roundings_ = static_cast<double>(std::clamp<int64_t>(
-        std::ranges::count_if(old_, is_not_in(now)), 1, kMostRoundings));
-    has_any_ = std::ranges::any_of(now, is_not_in(old_));
-    std::ranges::sort(formats_, {}, &FloatFormat::precision);
+      : folded_(ConstantsIn(obligation.after.module)) {
+    constexpr int kMostRoundings = 4;
+    const Constants old = ConstantsIn(obligation.before.module);
+    const FloatFormat* source = nullptr;
+    int gone = 0;
+    for (const auto& [size, format] : old) {
+      if (folded_.contains(size)) continue;
+      source = Finer(source, format);
+      ++gone;
+    }
+    roundings_ = std::clamp(gone, 1, kMostRoundings);
+    if (gone == 0)
+      std::erase_if(folded_,
+                    [&](const auto& it) { return old.contains(it.first); });
+    for (auto& [size, format] : folded_) format = Finer(source, format);
   }
 
-  bool has_any() const { return has_any_; }
+  bool has_any() const { return !folded_.empty(); }
 
   void operator()(const Instruction& op, Enclosure& value) const {
     if (!IsFloatConstant(op)) return;
     std::vector<Range> ranges(value.element_count());
     for (size_t i = 0; i < ranges.size(); ++i) {
       const Bounded element = value.at(i);
-      const double size = MagnitudeOf(value.type(), element);
-      ranges[i] = element.range;
-      if (!std::isfinite(size) || size == 0 || old_.contains(size)) continue;
-      const auto [below, above] = HalfSteps(element.center[0].real(), size);
-      const bool is_negative = element.center[0].real() < 0;
       const double real = element.center[0].real();
+      const auto found = folded_.find(MagnitudeOf(value.type(), element));
+      ranges[i] = element.range;
+      if (found == folded_.end()) continue;
+      const auto [inward, outward] = HalfSteps(found->first, *found->second);
       ranges[i] = IsComplex(value.type())
-                      ? Within(value.type(), element.center, 4 * above)
-                      : Range{real - (is_negative ? above : below),
-                              real + (is_negative ? below : above)};
+                      ? Within(value.type(), element.center, 4 * outward)
+                  : real < 0 ? Range{real - outward, real + inward}
+                             : Range{real - inward, real + outward};
     }
     value = Enclosure(value.center(), std::move(ranges));
   }
 
  private:
-  // Towards zero and away from it, in the coarsest format that holds the value.
-  std::pair<double, double> HalfSteps(double real, double size) const {
-    for (const FloatFormat* format : formats_) {
-      if (format->Round(real) != real) continue;
-      int exponent = 0;
-      const bool is_power = std::frexp(size, &exponent) == 0.5;
-      const double step =
-          roundings_ * std::ldexp(format->UnitRoundoff(), exponent - 1);
-      const double least = format->MinPositive() / 2;
-      return {std::max(is_power ? step / 2 : step, least),
-              std::max(step, least)};
-    }
-    return {0, 0};
+  // Towards zero, and away from it.
+  std::pair<double, double> HalfSteps(double size,
+                                      const FloatFormat& format) const {
+    int exponent = 0;
+    const bool is_power = std::frexp(size, &exponent) == 0.5;
+    const double step =
+        roundings_ * std::ldexp(format.UnitRoundoff(), exponent - 1);
+    const double least = format.MinPositive() / 2;
+    return {std::max(is_power ? step / 2 : step, least), std::max(step, least)};
   }
 
-  std::set<double> old_;
-  std::vector<const FloatFormat*> formats_;
-  double roundings_;
-  bool has_any_;
+  Constants folded_;
+  int roundings_;
 };
 
 bool HasFunction(const Module& module) {

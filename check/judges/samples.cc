@@ -9,7 +9,8 @@
 namespace hlocheck {
 namespace {
 
-// Past where exp overflows in f32, and where 1 + x loses most of x.
+// Past where exp overflows in f32 and a count in s8, and where 1 + x loses most
+// of x.
 constexpr double kLargeScale = 128;
 constexpr double kSmallScale = 0x1p-14;
 
@@ -74,6 +75,49 @@ Literal WithOneEdge(const Literal& array, uint64_t seed) {
   return parts.Reinterpret(array.type(), array.dims());
 }
 
+// Element i is element `source(i)` of the array, or zero if that is negative.
+template <typename Source>
+Literal Rearranged(const Literal& array, Source source) {
+  Literal result(array.type(), array.dims());
+  const int64_t size = ByteSize(array.type());
+  for (int64_t i = 0; i < array.element_count(); ++i) {
+    if (source(i) >= 0)
+      std::copy_n(array.data() + source(i) * size, size,
+                  result.mutable_data() + i * size);
+  }
+  return result;
+}
+
+// `turn` counts the samples, and `seed` the arrays too.
+Literal Shaped(Literal array, Sample sample, uint64_t turn, uint64_t seed) {
+  using enum Sample;
+  const int64_t count = array.element_count();
+  if (sample == kOneEdge) return WithOneEdge(array, seed);
+  if (sample == kUniform && count > 0) {
+    array =
+        RandomArray(Shape(array.type(), array.dims()),
+                    turn % 4 < 2 ? ValueStyle::kOrdinary : ValueStyle::kEdges,
+                    turn % 2 == 0 ? turn : seed);
+    return Rearranged(array, [](int64_t) { return 0; });
+  }
+  if (sample == kOneHot && count > 0) {
+    const int64_t places[] = {count - 1, 0, static_cast<int64_t>(seed % count)};
+    return Rearranged(
+        array, [&](int64_t i) { return i == places[turn % 3] ? i : -1; });
+  }
+  const bool is_whole = IsInteger(array.type());
+  for (int64_t i = 0;
+       sample == kNegative && (is_whole || IsFloat(array.type())) && i < count;
+       ++i)
+    array.SetDouble(i, -std::fabs(array.GetDouble(i)) - (is_whole ? 1 : 0));
+  for (int64_t i = 0; sample == kLarge && is_whole && i < count; ++i)
+    array.SetBits(i,
+                  array.GetBits(i) * 16 + static_cast<uint64_t>(kLargeScale));
+  if ((sample == kLarge || sample == kSmall) && IsInexact(array))
+    return Scaled(array, sample == kLarge ? kLargeScale : kSmallScale);
+  return array;
+}
+
 }  // namespace
 
 std::vector<Literal> DrawSample(const Obligation& obligation, Sample sample,
@@ -94,11 +138,10 @@ std::vector<Literal> DrawSample(const Obligation& obligation, Sample sample,
           : is_pointed ? PointedArguments(modules, *entry, seed, style, hints)
                        : RandomArguments(*entry, seed, style))
           .Leaves();
+  const uint64_t turn = seed;
   for (Literal& array : arrays) {
     seed = seed * 0x9e3779b97f4a7c15 + 1;
-    if (sample == kOneEdge) array = WithOneEdge(array, seed >> 16);
-    if ((sample == kLarge || sample == kSmall) && IsInexact(array))
-      array = Scaled(array, sample == kLarge ? kLargeScale : kSmallScale);
+    array = Shaped(std::move(array), sample, turn, seed >> 16);
   }
   return arrays;
 }

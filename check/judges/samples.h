@@ -19,6 +19,10 @@ enum class Sample : uint8_t {
   // The others are made to find what happens on few inputs.
   kLandmarks,
   kDyadicLandmarks,
+  // These move what a reduction gives, which dense values hardly do.
+  kUniform,  // Each array is full of one value, and by turns all of the same.
+  kNegative,
+  kOneHot,  // By turns at the end, at the start, and in between.
   kLarge,
   kSmall,
   kOneEdge,  // In each array, since many would make every sum NaN.

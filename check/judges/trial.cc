@@ -86,6 +86,16 @@ class Trial {
       if (is_identity_ == true)
         return Ruling::Holds(Verdict::kRounding, Grounds::kReals);
     }
+    // Without inputs, the result is a folded constant with errors of its own.
+    if (is_wide && is_identity_ == false &&
+        !before_.program.arguments.empty()) {
+      return Ruling{{.verdict = Verdict::kSuspect,
+                     .unchecked = tight.tally.unchecked_share(),
+                     .reason = "the two differ over the reals, though by no "
+                               "more than its wide bounds allow"},
+                    false,
+                    Grounds::kReals};
+    }
     if (is_wide || terms_.explains)
       return ByTheResult(is_wide ? Grounds::kStatistics : Grounds::kBounds);
     Ruling ruling = Ruling::Holds(Verdict::kRounding, Grounds::kBounds);

@@ -196,15 +196,17 @@ Term MayDropNan(Opcode opcode, const Policy& policy, Term value,
                 IsNan(value), value, std::move(keys));
 }
 
-Term ApplyToElements(const Kernel& kernel, const Policy& policy, TermList xs) {
-  Terms& terms = xs[0].terms();
+Term ApplyToElements(const Kernel& kernel, const Policy& policy,
+                     TermList operands) {
+  Terms& terms = operands[0].terms();
   if (kernel.opcode == kConvert)
-    return Converted(policy, xs[0], kernel.result_type);
+    return Converted(policy, operands[0], kernel.result_type);
   if (kernel.opcode == kStochasticConvert || kernel.opcode == kBitcastConvert)
-    return Apply(terms.KernelOf(kernel), std::move(xs));
-  for (size_t i = kernel.opcode == kSelect ? 1 : 0; i < xs.size(); ++i)
-    xs[i] = Convert(xs[i], kernel.type);
-  return Convert(InOwnType(kernel, policy, std::move(xs)), kernel.result_type);
+    return Apply(terms.KernelOf(kernel), std::move(operands));
+  for (size_t i = kernel.opcode == kSelect ? 1 : 0; i < operands.size(); ++i)
+    operands[i] = Convert(operands[i], kernel.type);
+  return Convert(InOwnType(kernel, policy, std::move(operands)),
+                 kernel.result_type);
 }
 
 TermList RunProgram(const ScalarProgram& program, const Policy& policy,

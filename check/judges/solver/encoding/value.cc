@@ -76,13 +76,14 @@ Term Array::At(const Index& index) const {
 
 Term Array::At(Term position) const { return At(IndexOf(position, dims())); }
 
-Array Array::As(ElementType to) const {
-  if (to == type()) return *this;
-  return {
-      terms(),
-      shape().WithType(to),
-      {this, 1},
-      [x = *this, to](const Index& index) { return Convert(x.At(index), to); }};
+Array Array::As(ElementType wanted) const {
+  if (wanted == type()) return *this;
+  return {terms(),
+          shape().WithType(wanted),
+          {this, 1},
+          [x = *this, wanted](const Index& index) {
+            return Convert(x.At(index), wanted);
+          }};
 }
 
 Term PositionOf(Terms& terms, const Index& index, const Dims& dims) {

@@ -33,7 +33,7 @@ class Array {
   Term At(const Index& index) const;
   // By its position in row-major order.
   Term At(Term position) const;
-  Array As(ElementType type) const;
+  Array As(ElementType wanted) const;
 
   Terms& terms() const { return state_->terms; }
   ElementType type() const { return state_->shape.type(); }

@@ -136,47 +136,49 @@ Term Choice(Legal legal, const std::string& tag, Term condition, Term value,
   });
 }
 
-Term Rebuilt(Term term, TermList xs) {
-  if (xs == term->operands) return term;
+Term Rebuilt(Term term, TermList operands) {
+  if (operands == term->operands) return term;
   Terms& terms = term.terms();
   const Numbers& numbers = term->numbers;
   switch (term->kind) {
     case Kind::kLinear:
       return Linear(terms, term.type(), numbers[0],
-                    std::span(numbers).subspan(1), xs);
+                    std::span(numbers).subspan(1), operands);
     case Kind::kQuotient:
-      return Quotient(xs[0], numbers[0]);
+      return Quotient(operands[0], numbers[0]);
     case Kind::kResidue:
-      return Residue(xs[0], numbers[0]);
+      return Residue(operands[0], numbers[0]);
     case Kind::kOp:
       if (IsComplex(term->kernel->type))
-        return ComplexFunction(term->kernel, numbers[0], std::move(xs));
-      return Apply(term->kernel, std::move(xs));
+        return ComplexFunction(term->kernel, numbers[0], std::move(operands));
+      return Apply(term->kernel, std::move(operands));
     case Kind::kLess:
-      return Less(xs[0], xs[1]);
+      return Less(operands[0], operands[1]);
     case Kind::kEqual:
-      return Equal(xs[0], xs[1]);
+      return Equal(operands[0], operands[1]);
     case Kind::kSame:
-      return Same(xs[0], xs[1]);
+      return Same(operands[0], operands[1]);
     case Kind::kSelect:
-      return Select(xs[0], xs[1], xs[2]);
+      return Select(operands[0], operands[1], operands[2]);
     case Kind::kFold:
-      return Fold(FoldingOf(term), std::move(xs), terms);
+      return Fold(FoldingOf(term), std::move(operands), terms);
     case Kind::kProduct:
-      return ExactProduct(xs[0], xs[1]);
+      return ExactProduct(operands[0], operands[1]);
     case Kind::kGuarded:
-      return Guarded(xs[0], xs[1]);
+      return Guarded(operands[0], operands[1]);
     case Kind::kChoice:
-      return ChoiceOf(numbers, std::move(xs));
+      return ChoiceOf(numbers, std::move(operands));
     case Kind::kSeries:
-      if (!xs[0].Is(Kind::kVariable)) terms.Fail("reductions nest too oddly");
-      return terms.Make(
-          {.kind = Kind::kSeries, .type = xs[1].type(), .operands = xs});
+      if (!operands[0].Is(Kind::kVariable))
+        terms.Fail("reductions nest too oddly");
+      return terms.Make({.kind = Kind::kSeries,
+                         .type = operands[1].type(),
+                         .operands = operands});
     default:
       return terms.Make({.kind = term->kind,
                          .type = term.type(),
                          .numbers = numbers,
-                         .operands = std::move(xs)});
+                         .operands = std::move(operands)});
   }
 }
 

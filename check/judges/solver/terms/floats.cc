@@ -221,18 +221,18 @@ bool NarrowTogether(std::span<Term> xs) {
   return true;
 }
 
-Term FloatOp(const Kernel* kernel, TermList xs) {
-  for (Term& x : xs) x = Unmarked(x);
+Term FloatOp(const Kernel* kernel, TermList operands) {
+  for (Term& x : operands) x = Unmarked(x);
   const Opcode opcode = kernel->opcode;
   const ElementType type = kernel->type;
-  if (TermList narrow = xs;
+  if (TermList narrow = operands;
       IgnoresType(opcode, type) && NarrowTogether(absl::MakeSpan(narrow)) &&
       narrow[0].type() != type && IgnoresType(opcode, narrow[0].type())) {
     return Convert(Apply(opcode, std::move(narrow)), type);
   }
   return Computed(opcode == kMaximum || opcode == kMinimum
-                      ? Associative(kernel, xs)
-                      : Arithmetic(kernel, std::move(xs)));
+                      ? Associative(kernel, operands)
+                      : Arithmetic(kernel, std::move(operands)));
 }
 
 Term Convert(Term x, ElementType type) {

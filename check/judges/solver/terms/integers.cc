@@ -153,18 +153,19 @@ Term Associative(const Kernel* kernel, const TermList& operands) {
   return xs.size() == 1 ? xs[0] : PlainOp(kernel, std::move(xs));
 }
 
-Term IntegerOp(const Kernel* kernel, TermList xs) {
+Term IntegerOp(const Kernel* kernel, TermList operands) {
   const ElementType type = kernel->type;
-  if (type == ElementType::kPred) return PredicateOp(kernel, std::move(xs));
-  const Term a = xs.front();
-  const Term b = xs.back();
+  if (type == ElementType::kPred)
+    return PredicateOp(kernel, std::move(operands));
+  const Term a = operands.front();
+  const Term b = operands.back();
   Terms& terms = a.terms();
   const std::optional<uint64_t> amount =
       b.is_constant() ? std::optional(BitsOfLane(type, b.lane()))
                       : std::nullopt;
   switch (kernel->opcode) {
     case kAdd:
-      return Linear(terms, type, 0, Dims(xs.size(), 1), xs);
+      return Linear(terms, type, 0, Dims(operands.size(), 1), operands);
     case kSubtract:
       return a - b;
     case kNegate:
@@ -172,13 +173,13 @@ Term IntegerOp(const Kernel* kernel, TermList xs) {
     case kNot:
       return a * -1 + -1;
     case kMultiply:
-      return Product(kernel, std::move(xs));
+      return Product(kernel, std::move(operands));
     case kAnd:
     case kOr:
     case kXor:
     case kMaximum:
     case kMinimum:
-      return Associative(kernel, xs);
+      return Associative(kernel, operands);
     case kDivide:
     case kRemainder:
       return Division(kernel, a, b);
@@ -195,13 +196,13 @@ Term IntegerOp(const Kernel* kernel, TermList xs) {
       break;
     case kPower:
       if (!amount || b->lo < 0 || b->lo > kHighestExpandedPower) break;
-      xs.assign(*amount, a);
-      xs.push_back(terms.Int(type, 1));
-      return Apply(kMultiply, std::move(xs));
+      operands.assign(*amount, a);
+      operands.push_back(terms.Int(type, 1));
+      return Apply(kMultiply, std::move(operands));
     default:
       break;
   }
-  return PlainOp(kernel, std::move(xs));
+  return PlainOp(kernel, std::move(operands));
 }
 
 Term Not(Term x) {
