@@ -289,7 +289,7 @@ class Sweeper {
           (is_off || starts_it || (was_refuted && ruling.is_elusive))) {
         if (is_last_word) ruling = Appeal(part, is_top, ruling);
         if (ruling.is_refuted()) return ruling;
-        stands = false;
+        stands = stands && own.is_elusive && !IsProof(ruling.grounds);
       }
       if (!ruling.holds) return std::nullopt;
       all.Add(ruling);

@@ -67,8 +67,7 @@ class Hearing {
     Try(obligation_, /*is_ordinary=*/true);
     if (refutation_ && IsOver()) return *refutation_;
     terms_.has_drawn_inputs = true;
-    terms_.limits.max_loop_steps =
-        std::min(terms_.limits.max_loop_steps, kMostLoopSteps);
+    LimitLoops();
     if (IsElementwise(obligation_)) lanes_ = SideBySide(obligation_, kLanes);
     for (const auto judge :
          {&Hearing::ByItsOnlyRun, &Hearing::ByOrdinarySamples,
@@ -151,7 +150,7 @@ class Hearing {
       const bool is_small = rounds >= 0.25;
       TrySamples({kOneHot}, is_small ? 6 : 3);
       TrySamples({kUniform}, is_small ? kMostRounds : 2);
-      TrySamples({kNegative}, 1);
+      TrySamples({kNegative}, 2);
     }
     if (rounds < 0.05) {
       TrySamples({kLandmarks, kOneEdge}, 1);
@@ -179,6 +178,11 @@ class Hearing {
         if (skipped_ > kMostSkipped) break;
       }
     }
+  }
+
+  void LimitLoops() {
+    terms_.limits.max_loop_steps =
+        std::min(terms_.limits.max_loop_steps, kMostLoopSteps);
   }
 
   bool IsOver() const {
@@ -300,9 +304,6 @@ class Hearing {
     }
     Ruling& ruling = run->ruling;
     ruling.witness = Literal::Tuple(witness).Leaves();
-    // No sample of a larger module would show a loss of accuracy.
-    ruling.is_elusive =
-        WithLessAccuracy(obligation_, terms_.policy) || !FailsOnMostInputs();
     ruling.judgement.is_unsafe =
         (ruling.is_identity == true && !is_ordinary) ||
         NeedsExtremes(witness,
@@ -310,6 +311,10 @@ class Hearing {
                       [&](const std::vector<Literal>& tame) {
                         return Fails(obligation_.On(tame));
                       });
+    LimitLoops();
+    // No sample of a larger module would show a loss of accuracy.
+    ruling.is_elusive =
+        WithLessAccuracy(obligation_, terms_.policy) || !FailsOnMostInputs();
     if (!refutation_ || !ruling.judgement.is_unsafe)
       refutation_ = std::move(ruling);
   }

@@ -57,8 +57,7 @@ bool Rounds(const Computation& computation, const Instruction& op) {
              : family == OpFamily::kContraction || family == OpFamily::kNumeric;
 }
 
-// What a dot's algorithm rounds wider operands to, or null. TF32 counts as f16,
-// which has its precision.
+// What a dot's algorithm rounds wider operands to, or null.
 const FloatFormat* OperandFormatOf(const Computation& computation,
                                    const Instruction& op) {
   if (FamilyOf(op.opcode) != OpFamily::kContraction || !IsInexact(op.shape))
@@ -69,6 +68,8 @@ const FloatFormat* OperandFormatOf(const Computation& computation,
       algorithm.coarse_format
           .value_or(algorithm.operand_format.value_or(FloatFormat{}))
           .precision();
+  static constexpr FloatFormat kTf32{8, 10, 127};
+  if (algorithm.coarse_format && precision == kTf32.precision()) return &kTf32;
   for (const ElementType type : {ElementType::kBF16, ElementType::kF16}) {
     if (precision <= FormatOf(type).precision()) return &FormatOf(type);
   }

@@ -33,7 +33,9 @@ Literal Tamed(const Literal& array, double infinity) {
   if (!IsFloat(ComponentType(array.type()))) return array;
   Literal parts = array.Reinterpret(ElementType::kF64, {array.byte_size() / 8});
   for (int64_t i = 0; i < parts.element_count(); ++i) {
-    const double value = parts.GetDouble(i);
+    double value = parts.GetDouble(i);
+    if (value == 0 && std::isfinite(infinity))
+      value = std::copysign(1 / infinity, value);
     int exponent = 0;
     const double fraction = std::frexp(value, &exponent);
     parts.SetDouble(
@@ -166,14 +168,14 @@ Policy PolicyInDoubles(const Policy& policy) {
 bool IsFinite(std::complex<double> x) { return std::isfinite(std::abs(x)); }
 
 bool HasNoGap(const Literal& a, const Literal& b, int64_t i, double share,
-              bool tames) {
+              bool forgives_poles) {
   if (!IsFloat(ComponentType(a.type()))) return a.GetBits(i) == b.GetBits(i);
   if (IsFinite(a.GetComplex(i)))
     return DistanceAt(a, b, i) <= share * std::abs(a.GetComplex(i));
   // At a pole, a regrouping may turn an infinity into NaN, or NaN into one.
   const bool has_nan = std::isnan(a.GetDouble(i)) || std::isnan(b.GetDouble(i));
   return DistanceAt(a, b, i) == 0 ||
-         (tames && has_nan && !IsFinite(b.GetComplex(i)));
+         (forgives_poles && has_nan && !IsFinite(b.GetComplex(i)));
 }
 
 bool Overlap(ElementType type, const Bounded& a, const Bounded& b, double gap) {
@@ -199,8 +201,11 @@ std::vector<Literal> Spread(const Literal& result, int64_t devices) {
 class Comparison {
  public:
   Comparison(const Obligation& narrow, const Obligation& wide,
-             const Terms& terms, bool tames)
-      : narrow_(narrow), wide_(wide), terms_(terms), tames_(tames) {
+             const Terms& terms, bool forgives_poles)
+      : narrow_(narrow),
+        wide_(wide),
+        terms_(terms),
+        forgives_poles_(forgives_poles) {
     const auto formats = FormatsIn(narrow.before.module);
     for (const FloatFormat* format : formats) {
       coarsest_ = std::max(coarsest_, format->UnitRoundoff());
@@ -218,7 +223,7 @@ class Comparison {
     for (size_t k = 0; k < was.size(); ++k) {
       std::optional<double> typical;
       for (int64_t i = 0; i < was[k].element_count(); ++i) {
-        if (HasNoGap(was[k], is[k], i, no_gap, tames_)) continue;
+        if (HasNoGap(was[k], is[k], i, no_gap, forgives_poles_)) continue;
         RETURN_IF_ERROR(FindBounds());
         const double gap = DistanceAt(was[k], is[k], i);
         const Bounded after =
@@ -274,7 +279,7 @@ class Comparison {
   const Obligation& narrow_;
   const Obligation& wide_;
   const Terms& terms_;
-  bool tames_;
+  bool forgives_poles_;
   double coarsest_ = 0;
   double finest_ = 1;
   double allowed_ = 0;
@@ -282,17 +287,28 @@ class Comparison {
   std::vector<Enclosure> after_;
 };
 
+struct Taming {
+  // What takes the place of an infinite input. If finite, zeros become tiny
+  // too.
+  std::optional<double> infinity{};
+  bool forgives_poles = false;
+  bool has_met_a_pole = false;
+};
+
 absl::StatusOr<std::optional<bool>> Compare(const Obligation& obligation,
                                             const Terms& terms,
-                                            Choosing choosing,
-                                            std::optional<double> infinity) {
+                                            Choosing choosing, Taming& taming) {
   ASSIGN_OR_RETURN(const Obligation wide,
-                   Widened(obligation, terms.policy, infinity));
+                   Widened(obligation, terms.policy, taming.infinity));
   ASSIGN_OR_RETURN(const Literal expected,
                    EvaluateChoosing(wide.before, std::nullopt, terms.limits));
   ASSIGN_OR_RETURN(const Literal result,
                    EvaluateChoosing(wide.after, choosing, terms.limits));
-  Comparison comparison(obligation, wide, terms, infinity.has_value());
+  for (const Literal& array : expected.Leaves()) {
+    for (int64_t i = 0; taming.infinity && i < array.element_count(); ++i)
+      taming.has_met_a_pole |= std::isinf(std::abs(array.GetComplex(i)));
+  }
+  Comparison comparison(obligation, wide, terms, taming.forgives_poles);
   for (const Literal& observed : wide.AsResultsOfBefore(result)) {
     ASSIGN_OR_RETURN(const std::optional<bool> answer,
                      comparison.Of(expected, observed));
@@ -306,14 +322,17 @@ absl::StatusOr<std::optional<bool>> Compare(const Obligation& obligation,
 std::optional<bool> IsIdentity(const Obligation& obligation, const Terms& terms,
                                Choosing choosing, bool tames) {
   if (FormatsIn(obligation.before.module).empty()) return std::nullopt;
-  auto compare = [&](std::optional<double> infinity) {
-    return Compare(obligation, terms, choosing, infinity)
-        .value_or(std::nullopt);
+  auto compare = [&](Taming& taming) {
+    return Compare(obligation, terms, choosing, taming).value_or(std::nullopt);
   };
-  if (!tames) return compare(std::nullopt);
-  // An infinity must reach the same results, as a large number and as a NaN.
-  const std::optional<bool> answer = compare(std::ldexp(1, kTameExponent));
-  return answer == true ? compare(NAN) : answer;
+  Taming moderate;
+  if (tames) moderate.infinity = std::ldexp(1, kTameExponent);
+  const std::optional<bool> answer = compare(moderate);
+  if (!tames || answer != true) return answer;
+  // An infinity must also reach the same results as a NaN, and zeros come back.
+  // The poles that they make may be forgiven, but no others.
+  Taming poisoned{.infinity = NAN, .forgives_poles = !moderate.has_met_a_pole};
+  return compare(poisoned);
 }
 
 }  // namespace hlocheck

@@ -12,6 +12,8 @@ namespace {
 // Past where exp overflows in f32 and a count in s8, and where 1 + x loses most
 // of x.
 constexpr double kLargeScale = 128;
+constexpr double kHugeScale =
+    0x1p100;  // Past any mask's stand-in for infinity.
 constexpr double kSmallScale = 0x1p-14;
 
 bool IsInexact(const Literal& array) {
@@ -101,6 +103,9 @@ Literal Shaped(Literal array, Sample sample, uint64_t turn, uint64_t seed) {
     return Rearranged(array, [](int64_t) { return 0; });
   }
   if (sample == kOneHot && count > 0) {
+    for (int64_t i = 0; IsFloat(array.type()) && i < count; ++i)
+      array.SetDouble(
+          i, std::copysign(array.GetDouble(i), turn / 3 % 2 == 0 ? 1 : -1));
     const int64_t places[] = {count - 1, 0, static_cast<int64_t>(seed % count)};
     return Rearranged(
         array, [&](int64_t i) { return i == places[turn % 3] ? i : -1; });
@@ -109,7 +114,8 @@ Literal Shaped(Literal array, Sample sample, uint64_t turn, uint64_t seed) {
   for (int64_t i = 0;
        sample == kNegative && (is_whole || IsFloat(array.type())) && i < count;
        ++i)
-    array.SetDouble(i, -std::fabs(array.GetDouble(i)) - (is_whole ? 1 : 0));
+    array.SetDouble(i, -(std::fabs(array.GetDouble(i)) + 1) *
+                           (is_whole || turn % 2 == 0 ? 1 : kHugeScale));
   for (int64_t i = 0; sample == kLarge && is_whole && i < count; ++i)
     array.SetBits(i,
                   array.GetBits(i) * 16 + static_cast<uint64_t>(kLargeScale));
