@@ -95,7 +95,7 @@ Constants ConstantsIn(const Module& module) {
 }
 
 // Gives each constant that a rewrite may have made the reals that it may stand
-// for. If one is gone, it may have been folded into any that is left.
+// for. If one is gone and none is new, it was folded into one that is left.
 class Foldings {
  public:
   explicit Foldings(const Obligation& obligation)
@@ -110,7 +110,9 @@ class Foldings {
       ++gone;
     }
     roundings_ = std::clamp(gone, 1, kMostRoundings);
-    if (gone == 0)
+    const bool is_absorbed =
+        gone > 0 && std::ssize(old) - gone == std::ssize(folded_);
+    if (!is_absorbed)
       std::erase_if(folded_,
                     [&](const auto& it) { return old.contains(it.first); });
     for (auto& [size, format] : folded_) format = Finer(source, format);
@@ -230,8 +232,9 @@ class Comparison {
             wide_.tiles ? Enclosure(is[k]).at(i) : after_[k].at(i);
         if (!Overlap(was[k].type(), before_[k].at(i), after, gap)) return false;
         if (!typical) typical = MedianMagnitude(was[k]);
+        const double size = std::abs(was[k].GetComplex(i));
         const double scale =
-            std::fmax(std::abs(was[k].GetComplex(i)), *typical);
+            std::fmax(std::isfinite(size) ? size : 0, *typical);
         // Bounds that would admit anything do not show that a gap is rounding.
         const double width = IsFloat(ComponentType(was[k].type()))
                                  ? RadiusOf(was[k].type(), before_[k].at(i)) +
