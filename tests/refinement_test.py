@@ -97,12 +97,16 @@ SUM = "x = bf16[200] parameter(0) s = bf16[{0}] slice(x), slice={{[0:{0}]}} z = 
 SUM += " r = bf16[] reduce(s, z), dimensions={{0}}, to_apply=narrow_sum"
 FACTOR = "x = f32[4,4] parameter(0) t = f32[4,4] transpose(x), dimensions={{{}}}"
 FACTOR += " r = f32[4,4] cholesky(t), lower=true"
+SIZED = """c = f32[3] constant({{1, 2, {}}}) n = s32[] parameter(0) z = f32[] constant(0)
+    d = f32[<=3] set-dimension-size(c, n), dimensions={{0}}
+    r = f32[] reduce(d, z), dimensions={{0}}, to_apply=sum"""
 # Dense samples, or the rounding of a narrower type nearby, would hide these.
 HIDDEN = {
     "scale": [SCALED + full("c", "f32[8]", it) + "r = multiply(w, c)" for it in (2.2, 2)],
     "all": [ALL.format(it) for it in ("LT", "GT")],
     "last term": [SUM.format(it) for it in (200, 199)],
     "triangle": [FACTOR.format(it) for it in ("0,1", "1,0")],
+    "dynamic size": [SIZED.format(it) for it in (3, 4)],
     "algorithm": [DOT, DOT + ", algorithm=dot_bf16_bf16_f32"],
 }
 

@@ -21,6 +21,8 @@ namespace {
 constexpr double kNoGap = 0x1p-40;
 // Of an array's typical value, where terms cancel and the bounds allow it.
 constexpr double kNoGapBesideOthers = 0x1p-32;
+// Where there are no bounds, it must be this small beside its own value too.
+constexpr double kNoGapOfItsOwn = 0x1p-10;
 // In roundings of the narrowest format: what a folded constant or an expanded
 // function may come to, where the bounds allow it.
 constexpr double kRoundingsOfAFolding = 64;
@@ -243,7 +245,9 @@ class Comparison {
         // They are of the reference's choices, and the gap may be of others.
         if (gap > 2 * width) return false;
         const bool is_rounding =
-            gap <= kNoGapBesideOthers * scale || width <= allowed_ * scale;
+            width <= allowed_ * scale ||
+            (gap <= kNoGapBesideOthers * scale &&
+             (std::isfinite(width) || gap <= kNoGapOfItsOwn * size));
         if (!is_rounding || !std::isfinite(gap)) answer.reset();
       }
     }

@@ -90,6 +90,22 @@ Literal Rearranged(const Literal& array, Source source) {
   return result;
 }
 
+// A size past its bound is bad input, and a small one hides most elements.
+void FitSizes(const Computation& entry, uint64_t turn,
+              std::vector<Literal>& arrays) {
+  for (const Instruction& op : entry.instructions()) {
+    if (op.opcode != Opcode::kSetDimensionSize) continue;
+    const Instruction& size = entry.operand(op, 1);
+    if (size.opcode != Opcode::kParameter) continue;
+    std::vector<Shape> earlier = entry.ParameterShapes();
+    earlier.resize(size.parameter_number);
+    Literal& array = arrays[Shape::Tuple(earlier).Leaves().size()];
+    const uint64_t bound = op.shape.dim(op.Get(attr::kDimensions)[0]);
+    for (int64_t i = 0; i < array.element_count(); ++i)
+      array.SetBits(i, turn % 2 == 0 ? bound : array.GetBits(i) % (bound + 1));
+  }
+}
+
 // `turn` counts the samples, and `seed` the arrays too.
 Literal Shaped(Literal array, Sample sample, uint64_t turn, uint64_t seed) {
   using enum Sample;
@@ -149,6 +165,7 @@ std::vector<Literal> DrawSample(const Obligation& obligation, Sample sample,
     seed = seed * 0x9e3779b97f4a7c15 + 1;
     array = Shaped(std::move(array), sample, turn, seed >> 16);
   }
+  FitSizes(*modules[0].entry, turn, arrays);
   return arrays;
 }
 
