@@ -1,8 +1,6 @@
 // A pass takes a valid module to one that means the same.
 //
-// It gives back the same entry pointer if it changed nothing. An instruction
-// that keeps its name must keep its shape and, up to rounding, its value: that
-// is how a wrong instruction is found inside a large module.
+// It gives back the same entry pointer if it changed nothing.
 
 #ifndef PASSES_PASS_H_
 #define PASSES_PASS_H_
