@@ -64,7 +64,13 @@ void Trim(Term& variable, Term& member) {
 
 Term InOrder(const TermList& variables, Term member) {
   int64_t count = 1;
-  for (const Term variable : variables) count *= SizeOf(variable);
+  for (const Term variable : variables) {
+    if (SizeOf(variable) <= 0 ||
+        __builtin_mul_overflow(count, SizeOf(variable), &count)) {
+      member.terms().Fail("a fold has no terms, or too many to count");
+      return member;
+    }
+  }
   Term all = variables[0];
   if (variables.size() > 1) {
     all = member.terms().Variable(count);
