@@ -55,10 +55,13 @@ absl::StatusOr<RunOutcome> RunHere(const IsolatedBackend& backend,
       outcome.result == *run.expected) {
     return outcome;
   }
-  TraceRecorder recorder;
+  // It is copied twice on its way, and its bounds need room too.
+  constexpr int64_t kShareOfMemory = 8;
+  TraceRecorder recorder(run.compile.max_memory / kShareOfMemory);
   if (executable->Run(arguments, &recorder).value_or(Literal()) ==
       outcome.result)
     outcome.trace = CopyOf(recorder.trace());
+  if (outcome.trace && recorder.full()) outcome.trace->calls[kCutShort];
   return outcome;
 }
 

@@ -12,6 +12,9 @@
 
 namespace hlocheck {
 
+// A trace that has run out of room has a call of this name.
+inline constexpr char kCutShort[] = "(cut short)";
+
 class Executable {
  public:
   virtual ~Executable() = default;

@@ -8,6 +8,7 @@
 #include "check/judges/rewrite.h"
 #include "check/probes.h"
 #include "check/search.h"
+#include "check/thrift.h"
 #include "hlo/io/npz.h"
 #include "hlo/status_macros.h"
 #include "interpreter/evaluator.h"
@@ -45,12 +46,11 @@ void CompareTheEnds(const Evaluated& first, Evaluated last,
                            .after = last.program.module};
 }
 
-absl::StatusOr<Finding> Walk(const Dump& dump, Program program,
-                             const Policy& policy, const CheckOptions& options,
-                             const ReadLimits& reading) {
-  Evaluated current{std::move(program)};
-  ASSIGN_OR_RETURN(current.result, Evaluate(current.program, options.limits,
-                                            nullptr, &current.outfeed));
+// Leaves the last good stage in `program`.
+absl::StatusOr<Report> Walk(const Dump& dump, Program& program,
+                            const Policy& policy, const CheckOptions& options,
+                            const ReadLimits& reading) {
+  ASSIGN_OR_RETURN(Evaluated current, FirstStage(program, options));
   const Evaluated first = current;
   Report report;
   report.Add({.name = "input",
@@ -58,7 +58,9 @@ absl::StatusOr<Finding> Walk(const Dump& dump, Program program,
              options);
   JudgeStages(std::span(dump.stages).subspan(1), policy, options, current,
               report, reading);
-  if (!report.failure && report.stages.size() > 2) {
+  if (!report.failure && options.thrift != nullptr) {
+    RETURN_IF_ERROR(LookForDrift(first.result, current, nullptr, options));
+  } else if (!report.failure && report.stages.size() > 2) {
     CompareTheEnds(first, current, policy, options, report);
     if (report.failure) current = first;
   }
@@ -76,10 +78,10 @@ absl::StatusOr<Finding> Walk(const Dump& dump, Program program,
                   .reason = absl::StrCat("the stage after ", stage.name,
                                          " was skipped: ", stage.skipped)};
   }
-  if (!report.failure &&
-      (!dump.is_complete || dump.stages[0].pass != kImport)) {
+  const bool has_its_end = dump.is_complete || dump.ends_before_scheduling;
+  if (!report.failure && (!has_its_end || dump.stages[0].pass != kImport)) {
     const std::string reason =
-        absl::StrCat("the dump has no ", dump.is_complete ? "before" : "after",
+        absl::StrCat("the dump has no ", has_its_end ? "before" : "after",
                      "_optimizations file, so some passes are not in it");
     report.Add({.name = "missing",
                 .skipped = reason,
@@ -88,7 +90,8 @@ absl::StatusOr<Finding> Walk(const Dump& dump, Program program,
                                   .reason = reason}},
                options);
   }
-  return Finding{std::move(current.program), std::move(report)};
+  program = std::move(current.program);
+  return report;
 }
 
 }  // namespace
@@ -116,8 +119,12 @@ absl::StatusOr<Finding> Blame(const Dump& dump, const BlameOptions& options) {
     return absl::InvalidArgumentError(absl::StrCat(
         dump.name, " has one stage; dump with --xla_dump_hlo_pass_re=.*"));
   }
-  RETURN_IF_ERROR(
-      CheckEvaluable(program, options.check.limits.max_memory).status());
+  const bool needs_inputs =
+      options.inputs || !IsTooLargeToRun(program, options.check.limits);
+  RETURN_IF_ERROR(CheckEvaluable(program, needs_inputs
+                                              ? options.check.limits.max_memory
+                                              : INT64_MAX)
+                      .status());
   const ComputationPtr entry =
       OuterSignature(*program.module.entry, options.devices);
   const Policy policy =
@@ -126,13 +133,23 @@ absl::StatusOr<Finding> Blame(const Dump& dump, const BlameOptions& options) {
                  .tries_harder = options.proves});
   CheckOptions check = options.check;
   if (!options.inputs || options.proves) check.search = &search;
-  auto walk = [&](const Program& given, const CheckOptions& how) {
-    return Walk(dump, given, policy, how, options.reading);
+  auto walk = [&](const Program& given,
+                  const CheckOptions& how) -> absl::StatusOr<Finding> {
+    Finding finding;
+    ASSIGN_OR_RETURN(
+        finding.report,
+        AsItsSizeAllows(given.module, how, [&](const CheckOptions& it) {
+          return Walk(dump, finding.program = given, policy, it,
+                      options.reading);
+        }));
+    return finding;
   };
-  ASSIGN_OR_RETURN(program.arguments,
-                   options.inputs
-                       ? LoadArguments(*options.inputs, *entry, options.reading)
+  if (needs_inputs) {
+    ASSIGN_OR_RETURN(
+        program.arguments,
+        options.inputs ? LoadArguments(*options.inputs, *entry, options.reading)
                        : RandomArguments(*entry, options.seed));
+  }
   ASSIGN_OR_RETURN(Finding finding,
                    options.inputs
                        ? CheckWithWitness(program, check, walk)

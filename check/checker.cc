@@ -6,13 +6,14 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "backends/bisection.h"
+#include "backends/isolation.h"
 #include "check/judges/result.h"
 #include "check/judges/rewrite.h"
 #include "check/judges/tracing.h"
-#include "check/search.h"
 #include "check/stages/dumps.h"
 #include "check/stages/execution.h"
 #include "check/stages/partitioning.h"
+#include "check/thrift.h"
 #include "hlo/io/file.h"
 #include "hlo/status_macros.h"
 #include "interpreter/evaluator.h"
@@ -47,6 +48,7 @@ class PipelineRun {
   }
 
   absl::Status Run() {
+    const Literal first = current_.result;
     RETURN_IF_ERROR(FinishStage({.name = "input"}));
     if (pipeline_.after) {
       RETURN_IF_ERROR(FinishStage(
@@ -60,7 +62,9 @@ class PipelineRun {
       stage.is_own_pass = true;
       RETURN_IF_ERROR(FinishStage(std::move(stage)));
     }
-    return absl::OkStatus();
+    if (stopped_) return absl::OkStatus();
+    return LookForDrift(first, current_, observed_ ? &*observed_ : nullptr,
+                        options_);
   }
 
  private:
@@ -110,9 +114,9 @@ class PipelineRun {
         after.ok() ? WithModule(current_.program, *after) : after.status();
     Evaluated next{program.value_or(Program{})};
     const absl::StatusOr<Judgement> judged =
-        program.ok() ? JudgePass(current_, next, TermsOf(policy, options_),
-                                 options_.search)
-                     : program.status();
+        program.ok()
+            ? JudgeStage(current_, next, TermsOf(policy, options_), options_)
+            : program.status();
     stage.pass = judged.ok()
                      ? *judged
                      : JudgementOfError(judged.status(), Verdict::kMiscompile);
@@ -121,7 +125,7 @@ class PipelineRun {
       Failure failure{
           .stage = stage.name, .judgement = *stage.pass, .before = module()};
       if (after.ok()) failure.after = *after;
-      if (judged.ok())
+      if (judged.ok() && next.run == Evaluated::Run::kOwn)
         failure.observed =
             NestedLike(module().entry->root().shape, next.result);
       Fail(std::move(failure));
@@ -131,31 +135,42 @@ class PipelineRun {
     return stage;
   }
 
+  // For a costly module, only the last one is compiled.
+  bool RunsBackendOn(const Stage& stage) const {
+    if (stopped_ || pipeline_.backend == nullptr ||
+        !(options_.generates_code ||
+          pipeline_.backend->description().is_external))
+      return false;
+    return options_.thrift == nullptr ? stage.changed
+                                      : passes_run_ == pipeline_.passes.size();
+  }
+
   absl::Status FinishStage(Stage stage) {
     stage.backend = pipeline_.backend_name();
     stage.instructions = module().InstructionCount();
-    if (!stage.changed || stopped_ || pipeline_.backend == nullptr) {
+    if (!RunsBackendOn(stage)) {
       report_.Add(std::move(stage), options_);
       return absl::OkStatus();
     }
     // Its own passes come between this stage and its code.
     const bool is_external = pipeline_.backend->description().is_external;
-    if (is_external) {
+    if (is_external || !stage.changed) {
       report_.Add(stage, options_);
       stage.name = kCodegen;
+      stage.changed = true;
       stage.pass.reset();
       stage.is_own_pass = false;
     }
-    std::optional<Literal> observed;
+    observed_.reset();
     const absl::StatusOr<Judgement> judged =
-        is_external ? RunExternal(observed, stage.instructions)
-                    : RunOwn(observed);
+        is_external ? RunExternal(stage.instructions) : RunOwn();
     if (IsDiskFull(judged.status())) return judged.status();
     if (report_.failure) {
-      report_.failure->observed = observed;
+      report_.failure->observed = observed_;
       Fail(*report_.failure);
       return absl::OkStatus();
     }
+    if (judged.ok() && !options_.generates_code) return absl::OkStatus();
     stage.codegen = judged.ok()
                         ? *judged
                         : JudgementOfError(judged.status(), Verdict::kCrash);
@@ -163,26 +178,31 @@ class PipelineRun {
       if (options_.thorough) AddCause(stage.codegen->reason);
       Fail({.stage = std::string(kCodegen),
             .judgement = *stage.codegen,
-            .observed = observed,
+            .observed = observed_,
             .is_in_backend = true});
     }
     report_.Add(std::move(stage), options_);
     return absl::OkStatus();
   }
 
-  absl::StatusOr<Judgement> RunOwn(std::optional<Literal>& observed) {
+  absl::StatusOr<Judgement> RunOwn() {
     ASSIGN_OR_RETURN(RunOptions how, RunOptionsFor(current_.program, options_));
     how.expected = &current_.result;
     ASSIGN_OR_RETURN(
         const RunOutcome outcome,
         pipeline_.backend->Run(module(), current_.program.arguments, how));
-    observed = outcome.result;
+    observed_ = outcome.result;
     // Fusion hides values from the trace, so the earlier judgement is sharper.
     if (last_run_ && last_run_->result == outcome.result &&
         last_run_->outfeed == outcome.outfeed)
       return last_run_->judgement;
     ASSIGN_OR_RETURN(Judgement judgement, JudgeOwn(*pipeline_.backend, outcome,
                                                    how, options_.thorough));
+    if (outcome.trace && outcome.trace->calls.contains(kCutShort)) {
+      absl::StrAppend(&judgement.reason, judgement.reason.empty() ? "" : "\n",
+                      "the trace ran out of room, so the rest of the run was "
+                      "judged as one step (--max-memory)");
+    }
     last_run_ = BackendRun{outcome.result, outcome.outfeed, judgement};
     return judgement;
   }
@@ -254,37 +274,46 @@ class PipelineRun {
   }
 
   // A failure in one of the backend's passes goes straight into the report.
-  absl::StatusOr<Judgement> RunExternal(std::optional<Literal>& observed,
-                                        int64_t& instructions) {
+  absl::StatusOr<Judgement> RunExternal(int64_t& instructions) {
     const Backend& backend = *pipeline_.backend;
     ASSIGN_OR_RETURN(const auto folder, TemporaryFolder::Make());
     ASSIGN_OR_RETURN(RunOptions how, RunOptionsFor(current_.program, options_));
     how.dump_folder = folder->path();
+    if (!options_.generates_code) how.repeats = 0;
     const absl::StatusOr<RunOutcome> run =
         backend.Run(module(), current_.program.arguments, how);
     if (absl::IsAborted(run.status())) return LocateCrash(run.status(), how);
     // If a host callback raised, the stages show since which pass it does.
-    if (!absl::IsCancelled(run.status())) {
-      RETURN_IF_ERROR(run.status());
-      observed = run->result;
+    if (!absl::IsCancelled(run.status())) RETURN_IF_ERROR(run.status());
+    if (run.ok() && options_.generates_code) {
+      observed_ = run->result;
       if (!current_.outfeed.empty()) {
         return absl::UnimplementedError(absl::StrCat(
             "the ", backend.name(), " backend cannot give what is fed out"));
       }
-      if (!options_.thorough && SameResult(current_.result, run->result))
+      if (!options_.thorough && options_.search == nullptr &&
+          SameResult(current_.result, run->result))
         return Judgement{};
     }
 
     ASSIGN_OR_RETURN(const std::vector<Dump> dumps, FindDumps(how.dump_folder));
     Evaluated last = current_;
-    bool is_last_stage = backend.RunsAsItIs(module());
-    if (!dumps.empty()) {
-      is_last_stage = JudgeStages(dumps[0].stages, pipeline_.policy, options_,
-                                  last, report_) &&
-                      dumps[0].is_complete;
-    }
+    const bool has_judged_all =
+        !dumps.empty() &&
+        JudgeStages(dumps[0].stages, pipeline_.policy, options_, last, report_);
+    const bool is_last_stage = dumps.empty()
+                                   ? backend.RunsAsItIs(module())
+                                   : has_judged_all && dumps[0].is_complete;
     if (report_.failure) return report_.failure->judgement;
     RETURN_IF_ERROR(run.status());
+    if (!options_.generates_code) {
+      current_ = std::move(last);
+      return has_judged_all
+                 ? absl::StatusOr<Judgement>(Judgement{})
+                 : absl::UnimplementedError(
+                       "the reference cannot run what its last pass gives");
+    }
+    if (last.partitioning) RETURN_IF_ERROR(Refresh(last, options_.limits));
     instructions = last.program.module.InstructionCount();
     ASSIGN_OR_RETURN(how, RunOptionsFor(last.program, options_));
     const Literal result = NestedLike(
@@ -326,17 +355,14 @@ class PipelineRun {
   bool stopped_ = false;
   // Since the last pass that could change which results are legal.
   std::optional<BackendRun> last_run_;
+  std::optional<Literal> observed_;  // What the backend gave last.
 };
 
-}  // namespace
-
-absl::StatusOr<Report> Check(const Program& program,
-                             std::span<const Pipeline> pipelines,
-                             const CheckOptions& options) {
+absl::StatusOr<Report> CheckEach(const Program& program,
+                                 std::span<const Pipeline> pipelines,
+                                 const CheckOptions& options) {
   const absl::Time start = absl::Now();
-  Evaluated input{program};
-  ASSIGN_OR_RETURN(input.result,
-                   Evaluate(program, options.limits, nullptr, &input.outfeed));
+  ASSIGN_OR_RETURN(const Evaluated input, FirstStage(program, options));
   Report report{input.result};
   CheckOptions patient = options;
   if (options.timeout_seconds > 0) {
@@ -358,14 +384,30 @@ absl::StatusOr<Report> Check(const Program& program,
   return report;
 }
 
+}  // namespace
+
+absl::StatusOr<Report> Check(const Program& program,
+                             std::span<const Pipeline> pipelines,
+                             const CheckOptions& options) {
+  return AsItsSizeAllows(program.module, options, [&](const CheckOptions& how) {
+    return CheckEach(program, pipelines, how);
+  });
+}
+
 absl::Status CheckResult(const Program& program, const Literal& observed,
                          std::string_view name, const Policy& policy,
                          const CheckOptions& options, Report& report) {
   ASSIGN_OR_RETURN(
-      const Judgement judgement,
+      Judgement judgement,
       Judge({program, report.expected}, observed, policy,
             {.may_be_rewritten = policy.rewrites, .explains = options.thorough},
             options.limits));
+  if (judgement.verdict == Verdict::kSuspect) {
+    judgement.reason +=
+        "\na result cannot show the instruction; for that, run `hlocheck "
+        "check` on these inputs "
+        "with --backend xla, or `hlocheck blame` on the compiler's dumps";
+  }
   report.Add({.name = std::string(name),
               .instructions = program.module.InstructionCount(),
               .pass = judgement},

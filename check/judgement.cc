@@ -7,8 +7,9 @@ namespace hlocheck {
 
 std::string_view NameOf(Grounds grounds) {
   constexpr std::string_view kNames[] = {
-      "equal bits", "bounds",    "statistics", "reals",  "freedoms",
-      "samples",    "no inputs", "exhaustion", "solver", "structure"};
+      "equal bits", "bounds",  "statistics",      "reals",
+      "freedoms",   "samples", "chosen elements", "no inputs",
+      "exhaustion", "solver",  "structure"};
   return kNames[static_cast<int>(grounds)];
 }
 
@@ -17,18 +18,25 @@ bool Judgement::is_proved() const {
          std::ranges::all_of(obligations, IsProof, &Settled::grounds);
 }
 
-void PointAt(const Module& module, const Instruction& op,
-             Judgement& judgement) {
+void PointAt(const Module& module, ComputationPtr computation,
+             const Instruction& op, Judgement& judgement) {
+  judgement.computation = std::move(computation);
   judgement.instruction = op.name;
   judgement.opcode = NameOf(op.opcode);
   judgement.source = module.SourceOf(op);
   judgement.op_name = op.metadata.op_name;
+}
+
+void PointAt(const Module& module, const Instruction& op,
+             Judgement& judgement) {
+  ComputationPtr owner;
   for (const ComputationPtr& computation : module.Computations()) {
     const std::vector<Instruction>& all = computation->instructions();
     if (std::less_equal()(all.data(), &op) &&
         std::less_equal()(&op, &all.back()))
-      judgement.computation = computation;
+      owner = computation;
   }
+  PointAt(module, std::move(owner), op, judgement);
 }
 
 bool SameResult(const Literal& a, const Literal& b) {

@@ -18,6 +18,7 @@
 namespace hlocheck {
 
 class Partitioning;
+struct Obligation;
 
 // The judge that settled an obligation. The last four speak of all inputs.
 enum class Grounds : uint8_t {
@@ -27,6 +28,7 @@ enum class Grounds : uint8_t {
   kReals,
   kFreedoms,
   kSamples,
+  kChosenElements,
   kNoInputs,
   kExhaustion,
   kSolver,
@@ -46,6 +48,7 @@ struct Settled {
   Verdict verdict = Verdict::kExact;
   Grounds grounds = Grounds::kEqualBits;
   std::string unproved{};  // Why, if a proof was looked for.
+  uint64_t form = 0;       // If not 0, the same for those that are equal.
 };
 
 struct Judgement {
@@ -74,10 +77,15 @@ struct Judgement {
   std::optional<std::vector<Literal>> witness{};
   // Whether only infinities, NaNs, signed zeros or extremes make it fail.
   bool is_unsafe = false;
+  // For a failure of a large module: a small part of it, with inputs that fail.
+  std::shared_ptr<const Obligation> excerpt{};
 };
 
 // A program, and what the reference makes of it.
 struct Evaluated {
+  // The stages of a large module are only run if they must be.
+  enum class Run : uint8_t { kOwn, kOfAnEarlierStage, kNone };
+
   Program program;
   Literal result{};
   std::vector<Literal> outfeed{};
@@ -85,6 +93,7 @@ struct Evaluated {
   std::shared_ptr<const Partitioning> partitioning{};
   // With other choices than the reference's, once that was needed.
   mutable std::optional<Literal> other_result{};
+  Run run = Run::kOwn;  // That gave the result.
 };
 
 // Bit for bit, except that any NaN equals any other.
@@ -92,6 +101,10 @@ bool SameResult(const Literal& a, const Literal& b);
 
 // Names the instruction, which is in the module.
 void PointAt(const Module& module, const Instruction& op, Judgement& judgement);
+
+// The same, if its computation is known.
+void PointAt(const Module& module, ComputationPtr computation,
+             const Instruction& op, Judgement& judgement);
 
 // For a stage that gave no result, though the one before it did.
 Judgement JudgementOfError(const absl::Status& error, Verdict otherwise);

@@ -4,8 +4,10 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "check/judges/large/cost.h"
 #include "check/judges/samples.h"
 #include "check/judges/vacuity.h"
+#include "check/thrift.h"
 #include "hlo/status_macros.h"
 
 namespace hlocheck {
@@ -91,6 +93,7 @@ absl::StatusOr<Finding> CheckOnProbes(Program program, uint64_t seed,
                                       CheckOptions options, CheckOnce check) {
   options.has_drawn_inputs = true;
   absl::StatusOr<Finding> shown = CheckWithWitness(program, options, check);
+  if (!HasInputs(program)) return shown;
   if (shown.ok() && (shown->report.failure || shown->report.IsProved() ||
                      shown->report.Worst().verdict == Verdict::kUnsupported))
     return shown;
@@ -102,6 +105,8 @@ absl::StatusOr<Finding> CheckOnProbes(Program program, uint64_t seed,
       std::min(options.limits.max_loop_steps, kMaxStepsOnDrawnInputs);
   Vacuity vacuity;
   if (shown.ok()) vacuity.Add(shown->report.expected);
+  if (CostOf(program.module) >= kCostOfALargeModule && !vacuity.has_seen_nan())
+    return shown;
   int64_t sets = shown.ok() ? 1 : 0;
   for (const Sample sample :
        {Sample::kDyadic, Sample::kLandmarks, Sample::kInDomain}) {

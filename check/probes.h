@@ -32,7 +32,8 @@ absl::StatusOr<Finding> CheckWithWitness(const Program& program,
 // The same for a program whose inputs were drawn from `seed`. It is then
 // checked on dyadic inputs, where no rounding can hide a lost term, and on
 // those at its own bounds. If a result has NaNs, also on inputs in the ops'
-// domains; if even those give no number, it is inconclusive.
+// domains; if even those give no number, it is inconclusive. A large one is
+// checked once.
 absl::StatusOr<Finding> CheckOnProbes(Program program, uint64_t seed,
                                       CheckOptions options, CheckOnce check);
 

@@ -15,42 +15,6 @@
 #include "interpreter/devices/tiling.h"
 
 namespace hlocheck {
-namespace {
-
-// About ten milliseconds, and a few seconds.
-constexpr double kWorkOfABriefExhaustion = 0x1p20;
-constexpr double kWorkOfALongExhaustion = 0x1p28;
-// By default the solver gives up sooner once it has done so this often, or a
-// large model would spend minutes on it.
-constexpr int64_t kMostUnprovedTries = 24;
-constexpr int64_t kStepsAfterThat = kDefaultSolverSteps / 16;
-
-Ruling AsWhole(Ruling ruling, const Obligation& whole) {
-  ruling.judgement.obligations = {
-      {.size = whole.before.module.InstructionCount() +
-               whole.after.module.InstructionCount(),
-       .verdict = ruling.judgement.verdict,
-       .grounds = ruling.grounds,
-       .unproved = ruling.unproved}};
-  return ruling;
-}
-
-// The sweep goes on from it, but the verdict stays.
-Ruling Tolerated(const Ruling& refutation, Verdict verdict,
-                 std::string_view why) {
-  Ruling ruling = Ruling::Holds(verdict, Grounds::kSamples);
-  ruling.judgement.reason =
-      absl::StrCat(refutation.judgement.reason, "\n", why);
-  ruling.judgement.is_unsafe = refutation.judgement.is_unsafe;
-  ruling.unproved = "it fails on some values of its operands";
-  ruling.is_firm = true;
-  return ruling;
-}
-
-constexpr std::string_view kOnlyExtremes =
-    "only infinities, NaNs, signed zeros or extremes show it";
-
-}  // namespace
 
 // The court for one pair of modules, or of computations that they call.
 class Search::Bench : public Court {
@@ -133,16 +97,6 @@ class Search::Bench : public Court {
   }
 
  private:
-  Allowance AllowanceNow() const {
-    if (search_.options_.tries_harder)
-      return {kWorkOfALongExhaustion, kProvingSolverSteps};
-    return {kWorkOfABriefExhaustion,
-            search_.options_.is_patient ||
-                    search_.unproved_tries_ < kMostUnprovedTries
-                ? kDefaultSolverSteps
-                : kStepsAfterThat};
-  }
-
   std::optional<Obligation> CalleesOf(const Node& before, const Node& after,
                                       size_t i) const {
     const Instruction& op = *after.op;
@@ -174,7 +128,9 @@ class Search::Bench : public Court {
       ruling.unproved = "it runs on several devices";
       return ruling;
     }
-    Ruling ruling = JudgeOnAllInputs(question, terms_, AllowanceNow());
+    Ruling ruling = JudgeOnAllInputs(
+        question, terms_,
+        search_.options_.AllowanceAfter(search_.unproved_tries_));
     if (ruling.holds && !IsProof(ruling.grounds)) ++search_.unproved_tries_;
     return ruling;
   }
@@ -256,24 +212,12 @@ class Search::Bench : public Court {
     return *of_the_whole_;
   }
 
-  bool Tolerates(const Ruling& ruling, SearchOptions::Unsafe from) const {
-    return ruling.judgement.is_unsafe && terms_.policy.rewrites &&
-           search_.options_.unsafe >= from;
-  }
-
   Ruling Excused(Ruling ruling) const {
-    if (ruling.is_refuted() &&
-        Tolerates(ruling, SearchOptions::Unsafe::kIsARewrite))
-      return Tolerated(ruling, Verdict::kRewrite, kOnlyExtremes);
-    return ruling;
+    return search_.options_.Excused(std::move(ruling), terms_.policy);
   }
 
   Ruling Unconfirmed(const Ruling& refutation) const {
-    if (Tolerates(refutation, SearchOptions::Unsafe::kFailsIfShown))
-      return Tolerated(refutation, Verdict::kRewrite, kOnlyExtremes);
-    return Tolerated(refutation, Verdict::kSuspect,
-                     "no parameters were found that give it such operands, and "
-                     "nothing shows that there are none");
+    return search_.options_.Unconfirmed(refutation, terms_.policy);
   }
 
   Search& search_;
@@ -302,15 +246,7 @@ Ruling Search::Run(const Obligation& whole, const Terms& terms,
       return AsWhole(std::move(ruling), whole);
   }
   labels_ = Labels();
-  bool has_borders = false;
-  for (const Program* side : {&whole.before, &whole.after}) {
-    const absl::StatusOr<ManualBorders> borders =
-        ManualBorders::Of(side->module);
-    has_borders |= !borders.ok() || !borders->tilings.empty();
-  }
-  if (!has_borders && !whole.tiles &&
-      labels_.Of(*whole.before.module.entry) ==
-          labels_.Of(*whole.after.module.entry))
+  if (HasSameStructure(whole, labels_))
     return AsWhole(Ruling::Holds(Verdict::kExact, Grounds::kStructure), whole);
   Ruling ruling = Bench(*this, whole, terms, has_tied_devices).Run();
   ruling.judgement.all_inputs.reset();

@@ -17,25 +17,9 @@
 #include "absl/status/statusor.h"
 #include "check/correspond/labels.h"
 #include "check/judges/obligation.h"
+#include "check/search_options.h"
 
 namespace hlocheck {
-
-struct SearchOptions {
-  // What becomes of a rewrite that fails only on infinities, NaNs, signed zeros
-  // or extremes, where the policy allows rewrites.
-  enum class Unsafe : uint8_t {
-    kFails,         // And is `suspect` if the parameters cannot show it.
-    kFailsIfShown,  // And is `rewrite` if they cannot.
-    kIsARewrite,
-  };
-
-  Unsafe unsafe = Unsafe::kFails;
-  bool tries_harder = false;
-  // Whether the solver keeps its budget, however often that has run out.
-  bool is_patient = false;
-  // Whether to try every input of the whole modules, if that takes seconds.
-  bool exhausts_modules = false;
-};
 
 // Remembers its rulings, so that equal obligations are judged once.
 class Search {
@@ -46,6 +30,8 @@ class Search {
   // whole arrays, and no others can be made up.
   Ruling Run(const Obligation& whole, const Terms& terms,
              bool has_tied_devices);
+
+  const SearchOptions& options() const { return options_; }
 
   // The keys of what was proved since the last call, for a search in another
   // process to start from.

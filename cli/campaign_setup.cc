@@ -44,6 +44,7 @@ void VisitSettings(Flags& flags, Visit visit) {
   visit("policy", flags.policy);
   visit("strict", flags.strict);
   visit("prove", flags.prove);
+  visit("no-codegen", flags.no_codegen);
   visit("ops", flags.ops);
   visit("types", flags.types);
   visit("corpus", flags.corpus);

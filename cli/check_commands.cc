@@ -15,6 +15,7 @@
 #include "check/report/report_json.h"
 #include "check/report/report_text.h"
 #include "check/search.h"
+#include "check/thrift.h"
 #include "cli/commands.h"
 #include "cli/exit_status.h"
 #include "cli/output.h"
@@ -51,7 +52,10 @@ absl::Status AddForeignWork(const Flags& flags, const LoadedProgram& loaded,
         const SavedModule after,
         OpenModule(*flags.after, flags.reading, flags.inputs, flags.devices));
     ASSIGN_OR_RETURN(const Program fitted, WithModule(program, after.module));
-    RETURN_IF_ERROR(CheckEvaluable(fitted, flags.limits.max_memory).status());
+    RETURN_IF_ERROR(CheckEvaluable(fitted, HasInputs(program)
+                                               ? flags.limits.max_memory
+                                               : INT64_MAX)
+                        .status());
     foreign.after = after.module;
     foreign.actual.reset();
   }
@@ -64,7 +68,13 @@ absl::Status AddForeignWork(const Flags& flags, const LoadedProgram& loaded,
 absl::StatusOr<Report> LoadAndCheck(const Flags& flags,
                                     std::vector<Pipeline>& pipelines,
                                     Program& program) {
-  ASSIGN_OR_RETURN(const LoadedProgram loaded, LoadProgram(flags));
+  const bool runs_code = !flags.after && !flags.no_codegen &&
+                         std::ranges::any_of(pipelines, [](const Pipeline& it) {
+                           return it.backend != nullptr;
+                         });
+  ASSIGN_OR_RETURN(const LoadedProgram loaded,
+                   LoadProgram(flags, /*needs_a_run=*/runs_code ||
+                                          flags.actual || flags.save));
   RETURN_IF_ERROR(AddForeignWork(flags, loaded, pipelines));
   program = loaded.program;
   using enum SearchOptions::Unsafe;
@@ -179,6 +189,9 @@ absl::StatusOr<Conclusion> BlameModule(const Flags& flags, const Dump& dump,
     options.policy = PolicyOf(dump, options.reading);
     notes.push_back("policy: " + options.policy->name);
   }
+  if (dump.ends_before_scheduling)
+    notes.emplace_back(
+        "the dump ends before scheduling, so what follows that is not judged");
   if (!misfit.ok()) {
     options.inputs.reset();
     notes.push_back(absl::StrCat("inputs: drawn, since ", misfit.message()));
@@ -186,6 +199,7 @@ absl::StatusOr<Conclusion> BlameModule(const Flags& flags, const Dump& dump,
   absl::StatusOr<Finding> blamed = Blame(dump, options);
   refusal = blamed.status();
   if (!blamed.ok()) blamed = Finding{{}, ReportOfSkipped(refusal)};
+  ShowProgress("");
   if (!flags.json) {
     Show(absl::Utf8SafeCEscape(dump.name) + "\n");
     for (const std::string& note : notes) Show(note + "\n");
@@ -255,10 +269,13 @@ absl::StatusOr<int> BlameCommand(const Flags& flags) {
                      "; make them with XLA_FLAGS='--xla_dump_to=FOLDER "
                      "--xla_dump_hlo_pass_re=.* --xla_dump_large_constants'"));
   }
-  BlameOptions options{
-      flags.inputs, flags.seed.value_or(0), flags.devices,        flags.prove,
-      std::nullopt, flags.reading,          PrintingStages(flags)};
-  options.check.on_stage = nullptr;
+  BlameOptions options{flags.inputs,
+                       flags.seed.value_or(0),
+                       flags.devices,
+                       flags.prove,
+                       std::nullopt,
+                       flags.reading,
+                       PrintingStages(flags, /*prints=*/false)};
   if (flags.policy) {
     ASSIGN_OR_RETURN(options.policy, LoadPolicy(*flags.policy));
   }

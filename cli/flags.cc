@@ -273,6 +273,8 @@ class Parser {
         "cpu, gpu, gpu-sim, xla, or reference to judge the passes alone; may "
         "be repeated");
     AddPasses();
+    command_->add_flag("--no-codegen", flags_.no_codegen,
+                       "Judge a backend's passes, and generate no code");
     AddPolicy();
     AddStrict();
     AddOut();
@@ -313,6 +315,9 @@ class Parser {
         "Try harder to prove each pass; exit with 3 if one is not");
     command_->add_flag("--obligations", flags_.obligations,
                        "Show each change, and the judge that settled it");
+    command_->add_flag(
+        "--progress", flags_.progress,
+        "Name each stage on standard error, even if that is no terminal");
   }
 
   void AddCheck() {
@@ -327,7 +332,7 @@ class Parser {
     File("--actual", flags_.actual,
          "Judge this npz file, a result computed elsewhere")
         ->excludes("--backend", "--backend-command", "--passes",
-                   "--pass-command", "--prove");
+                   "--pass-command", "--prove", "--no-codegen");
     File("--after", flags_.after, "Judge this module, a rewrite made elsewhere")
         ->excludes("--backend", "--backend-command", "--passes",
                    "--pass-command", "--actual");

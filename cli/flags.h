@@ -42,6 +42,8 @@ struct Flags {
   bool strict = false;
   bool prove = false;
   bool obligations = false;
+  bool no_codegen = false;
+  bool progress = false;
 
   bool json = false;
   std::optional<std::string> html;

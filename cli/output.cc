@@ -1,13 +1,20 @@
 #include "cli/output.h"
 
 #include <csignal>
+#include <memory>
 #include <utility>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "check/cases/saved_case.h"
+#include "check/report/report_json.h"
 #include "check/report/report_text.h"
+#include "check/thrift.h"
+#include "cli/exit_status.h"
+#include "cli/interrupts.h"
 #include "cli/setup.h"
 #include "cli/terminal.h"
+#include "nlohmann/json.hpp"
 
 namespace hlocheck {
 namespace {
@@ -15,6 +22,43 @@ namespace {
 constexpr double kCheckTimeout = 60;
 
 volatile std::sig_atomic_t interrupted = 0;
+
+// Keeps the report ready that an interrupt would print.
+class SoFar {
+ public:
+  explicit SoFar(const Flags& flags) : flags_(flags) {
+    Publish("no stage was judged");
+  }
+
+  void Add(const Stage& stage) {
+    const Verdict verdict = Report{.stages = {stage}}.Worst().verdict;
+    if (stages_++ == 0 || verdict > worst_) {
+      worst_ = verdict;
+      worst_stage_ = stage.name;
+    }
+    Publish(absl::StrCat(stages_, " stages were judged, up to ", stage.name,
+                         "; the worst is ", NameOf(worst_), ", in ",
+                         worst_stage_));
+  }
+
+ private:
+  void Publish(std::string_view known) const {
+    const Report report{
+        .stages = {{.name = "interrupted",
+                    .pass = Judgement{
+                        .verdict = Verdict::kInconclusive,
+                        .unchecked = 1,
+                        .reason = absl::StrCat("interrupted: ", known)}}}};
+    EndOnInterrupt(flags_.json ? JsonText(ReportJson({.report = report}))
+                               : Printable(VerdictText(report)),
+                   IsFailure(worst_) ? kExitFailed : kExitUndecided);
+  }
+
+  const Flags& flags_;
+  int64_t stages_ = 0;
+  Verdict worst_ = Verdict::kExact;
+  std::string worst_stage_;
+};
 
 }  // namespace
 
@@ -44,13 +88,20 @@ std::string StageText(const Flags& flags, const Stage& stage) {
   return StageLine(stage) + (flags.obligations ? ObligationLines(stage) : "");
 }
 
-CheckOptions PrintingStages(const Flags& flags) {
+CheckOptions PrintingStages(const Flags& flags, bool prints) {
   CheckOptions options = CheckOptionsOf(flags, kCheckTimeout);
   options.thorough = true;
-  if (!flags.json)
-    options.on_stage = [&flags](const Stage& stage) {
+  auto so_far = std::make_shared<SoFar>(flags);
+  options.on_stage = [&flags, prints, so_far](const Stage& stage) {
+    if (prints && !flags.json) {
       Show(StageText(flags, stage));
-    };
+    } else {
+      const std::string line =
+          absl::StrCat("judged ", absl::Utf8SafeCEscape(stage.name));
+      flags.progress ? Tell(line + "\n") : ShowProgress(line);
+    }
+    so_far->Add(stage);
+  };
   return options;
 }
 
@@ -82,6 +133,7 @@ absl::StatusOr<Conclusion> Conclude(const Flags& flags, std::string subject,
                                     const Finding& finding,
                                     const Pipeline& pipeline) {
   const Report& report = finding.report;
+  ShowProgress("");
   if (!flags.json) Show(VerdictText(report));
   Conclusion conclusion{std::move(subject), report};
   conclusion.has_failed_strictly =
@@ -89,9 +141,18 @@ absl::StatusOr<Conclusion> Conclude(const Flags& flags, std::string subject,
   if (finding.program.module.entry == nullptr ||
       (!report.failure && !flags.save))
     return conclusion;
-  const Finding kept = report.failure && !flags.no_reduce
-                           ? Reduce(finding, InterruptibleReduction(flags))
-                           : finding;
+  Finding kept = finding;
+  if (report.failure && !(flags.no_reduce && HasInputs(kept.program))) {
+    kept =
+        FailureOfExcerpt(*report.failure, CheckOptionsOf(flags, kCheckTimeout))
+            .value_or(finding);
+  }
+  if (!HasInputs(kept.program)) {
+    Complain("cannot save a case of a large module without its --inputs");
+    return conclusion;
+  }
+  if (report.failure && !flags.no_reduce)
+    kept = Reduce(std::move(kept), InterruptibleReduction(flags));
   ShowProgress("");
   const absl::StatusOr<std::string> folder = SaveCase(
       flags.out, kept.program, pipeline, kept.report, flags.seed.value_or(0));

@@ -21,8 +21,9 @@ std::string SavedLine(const Flags& flags, const std::string& folder,
 // With its obligations, if the flags ask for them.
 std::string StageText(const Flags& flags, const Stage& stage);
 
-// For a check that a person reads as it goes.
-CheckOptions PrintingStages(const Flags& flags);
+// For a check that a person reads as it goes, and may interrupt. Unless it
+// `prints`, a stage only shows as progress.
+CheckOptions PrintingStages(const Flags& flags, bool prints = true);
 
 // A valid module that the reference cannot run has a verdict too.
 absl::StatusOr<Report> OrUnsupported(absl::StatusOr<Report> report);

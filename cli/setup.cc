@@ -7,6 +7,7 @@
 #include "check/cases/loading.h"
 #include "check/cases/policy_file.h"
 #include "check/judges/inputs.h"
+#include "check/thrift.h"
 #include "cli/terminal.h"
 #include "hlo/io/npz.h"
 #include "hlo/status_macros.h"
@@ -14,13 +15,19 @@
 
 namespace hlocheck {
 
-absl::StatusOr<LoadedProgram> LoadProgram(const Flags& flags) {
+absl::StatusOr<LoadedProgram> LoadProgram(const Flags& flags,
+                                          bool needs_a_run) {
   ASSIGN_OR_RETURN(SavedModule saved, OpenModule(flags.module, flags.reading,
                                                  flags.inputs, flags.devices));
   LoadedProgram loaded;
   Program& program = loaded.program;
   program.module = std::move(saved.module);
   program.devices = flags.devices;
+  if (!needs_a_run && !flags.inputs && !saved.arguments &&
+      IsTooLargeToRun(program, flags.limits)) {
+    loaded.has_drawn_inputs = true;
+    return loaded;
+  }
   // Before the inputs, which may be too large to make.
   RETURN_IF_ERROR(CheckEvaluable(program, flags.limits.max_memory).status());
   const ComputationPtr entry =
@@ -88,7 +95,8 @@ absl::StatusOr<Pipeline> PipelineOf(const Flags& flags,
 CheckOptions CheckOptionsOf(const Flags& flags, double default_timeout) {
   return {.limits = flags.limits,
           .timeout_seconds = flags.timeout.value_or(default_timeout),
-          .checks_buffers = flags.command != "run"};
+          .checks_buffers = flags.command != "run",
+          .generates_code = !flags.no_codegen};
 }
 
 }  // namespace hlocheck

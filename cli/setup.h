@@ -18,7 +18,9 @@ struct LoadedProgram {
   std::optional<Literal> recorded_result;
   bool has_drawn_inputs = false;
 };
-absl::StatusOr<LoadedProgram> LoadProgram(const Flags& flags);
+// Unless it `needs_a_run`, no inputs are drawn for a large module.
+absl::StatusOr<LoadedProgram> LoadProgram(const Flags& flags,
+                                          bool needs_a_run = true);
 
 absl::StatusOr<std::vector<Pipeline>> PipelinesOf(
     const Flags& flags, std::string_view default_backend = "cpu");

@@ -1,5 +1,7 @@
 #include "hlo/literal.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -21,6 +23,11 @@ std::shared_ptr<std::byte[]> Allocate(int64_t size) {
       (size + alignment) / kUnit + 1);
   auto* bytes = reinterpret_cast<std::byte*>(units.get());
   bytes += -reinterpret_cast<uintptr_t>(bytes) % alignment;
+  // Faults on small pages would cost more than most ops on a large array.
+  constexpr uintptr_t kHugePage = 2 << 20;
+  if (const uintptr_t skip = -reinterpret_cast<uintptr_t>(bytes) % kHugePage;
+      size >= 4 * int64_t{kHugePage})
+    madvise(bytes + skip, (size - skip) / kHugePage * kHugePage, MADV_HUGEPAGE);
   return {std::move(units), bytes};
 }
 

@@ -37,41 +37,6 @@ bool AreConsecutive(std::span<const int64_t> offsets) {
          }) == offsets.end();
 }
 
-// A complex element takes two columns.
-Matrix LoadMatrix(const Literal& x, const Factor& factor,
-                  const std::optional<FloatFormat>& rounding) {
-  Matrix m(factor.lines.size(), factor.terms.size() * LanesPer(x.type()));
-  // Reading runs of neighbours beats gathering, even if it then transposes.
-  const bool by_rows = AreConsecutive(factor.terms);
-  const bool by_columns =
-      !by_rows && !IsComplex(x.type()) && AreConsecutive(factor.lines);
-  constexpr int64_t kColumnsAtOnce = 8;
-  std::vector<Lane> lanes(by_columns ? kColumnsAtOnce * m.rows : m.columns);
-  for (int64_t k = 0; by_columns && k < m.columns; k += kColumnsAtOnce) {
-    const int64_t width = std::min(kColumnsAtOnce, m.columns - k);
-    for (int64_t j = 0; j < width; ++j) {
-      LoadLanes(x, factor.base + factor.lines[0] + factor.terms[k + j], m.rows,
-                &lanes[j * m.rows]);
-    }
-    for (int64_t i = 0; i < m.rows; ++i) {
-      for (int64_t j = 0; j < width; ++j)
-        m.at(i, k + j) = lanes[j * m.rows + i].real();
-    }
-  }
-  for (int64_t i = 0; !by_columns && i < m.rows; ++i) {
-    const int64_t start = factor.base + factor.lines[i];
-    by_rows ? LoadLanes(x, start + factor.terms[0], factor.terms.size(),
-                        lanes.data())
-            : GatherLanes(x, start, factor.terms.data(), factor.terms.size(),
-                          lanes.data());
-    std::memcpy(&m.at(i, 0), lanes.data(), m.columns * sizeof(double));
-  }
-  if (rounding) {
-    for (double& value : m.values) value = rounding->Round(value);
-  }
-  return m;
-}
-
 // Two rows for each, whose real products give the two parts of the result.
 Matrix ExpandComplexRows(const Matrix& m) {
   Matrix expanded(2 * m.rows, m.columns);
@@ -139,11 +104,63 @@ void MultiplyIntegers(const MatrixProduct& product, const Literal& lhs,
 
 }  // namespace
 
+Matrix LoadMatrix(const Literal& x, const Factor& factor,
+                  const std::optional<FloatFormat>& rounding) {
+  Matrix m(factor.lines.size(), factor.terms.size() * LanesPer(x.type()));
+  // Reading runs of neighbours beats gathering, even if it then transposes.
+  const bool by_rows = AreConsecutive(factor.terms);
+  const bool by_columns =
+      !by_rows && !IsComplex(x.type()) && AreConsecutive(factor.lines);
+  constexpr int64_t kColumnsAtOnce = 8;
+  std::vector<Lane> lanes(by_columns ? kColumnsAtOnce * m.rows : m.columns);
+  for (int64_t k = 0; by_columns && k < m.columns; k += kColumnsAtOnce) {
+    const int64_t width = std::min(kColumnsAtOnce, m.columns - k);
+    for (int64_t j = 0; j < width; ++j) {
+      LoadLanes(x, factor.base + factor.lines[0] + factor.terms[k + j], m.rows,
+                &lanes[j * m.rows]);
+    }
+    for (int64_t i = 0; i < m.rows; ++i) {
+      for (int64_t j = 0; j < width; ++j)
+        m.at(i, k + j) = lanes[j * m.rows + i].real();
+    }
+  }
+  for (int64_t i = 0; !by_columns && i < m.rows; ++i) {
+    const int64_t start = factor.base + factor.lines[i];
+    by_rows ? LoadLanes(x, start + factor.terms[0], factor.terms.size(),
+                        lanes.data())
+            : GatherLanes(x, start, factor.terms.data(), factor.terms.size(),
+                          lanes.data());
+    std::memcpy(&m.at(i, 0), lanes.data(), m.columns * sizeof(double));
+  }
+  if (rounding) {
+    for (double& value : m.values) value = rounding->Round(value);
+  }
+  return m;
+}
+
 ElementType FactorType(ElementType operand, ElementType result) {
   const bool same_kind = IsFloat(result) || IsComplex(result)
                              ? KindOf(operand) == KindOf(result)
                              : IsInteger(operand) && IsInteger(result);
   return same_kind ? operand : result;
+}
+
+void ShareProducts(const Instruction& op, const Literal& a, const Literal& b,
+                   std::span<const Literal> operands, int threads,
+                   absl::FunctionRef<void(const MatrixProduct&)> visit) {
+  // Every thread walks all the products, and takes its share of them.
+  const double work = static_cast<double>(op.shape.element_count()) *
+                      std::sqrt(a.element_count());
+  const int sharers = work > 0x1p25 ? threads : 1;
+  ParallelFor(sharers, sharers, 1, [&](int64_t own, int64_t /*end*/) {
+    int64_t turn = 0;
+    auto take = [&](const MatrixProduct& product) {
+      if (turn++ % sharers == own) visit(product);
+    };
+    op.opcode == Opcode::kRaggedDot
+        ? ForEachRaggedProduct(op, a.dims(), b.dims(), operands[2], take)
+        : ForEachProduct(op, a.dims(), b.dims(), take);
+  });
 }
 
 Literal Contract(const Instruction& op, std::span<const Literal> operands,
@@ -159,21 +176,10 @@ Literal Contract(const Instruction& op, std::span<const Literal> operands,
   const Literal a = factor(0);
   const Literal b = factor(1);
   const DotAlgorithm algorithm = *DotAlgorithm::Of(op);
-  // Every thread walks all the products, and takes its share of them.
-  const double work = static_cast<double>(result.element_count()) *
-                      std::sqrt(a.element_count());
-  const int sharers = work > 0x1p25 ? threads : 1;
-  ParallelFor(sharers, sharers, 1, [&](int64_t own, int64_t /*end*/) {
-    int64_t turn = 0;
-    auto multiply = [&](const MatrixProduct& product) {
-      if (turn++ % sharers != own) return;
-      if (IsFloat(ComponentType(type)))
-        return MultiplyFloats(product, a, b, algorithm, result);
-      MultiplyIntegers(product, a, b, result);
-    };
-    op.opcode == Opcode::kRaggedDot
-        ? ForEachRaggedProduct(op, a.dims(), b.dims(), operands[2], multiply)
-        : ForEachProduct(op, a.dims(), b.dims(), multiply);
+  ShareProducts(op, a, b, operands, threads, [&](const MatrixProduct& product) {
+    if (IsFloat(ComponentType(type)))
+      return MultiplyFloats(product, a, b, algorithm, result);
+    MultiplyIntegers(product, a, b, result);
   });
   return result;
 }

@@ -150,17 +150,6 @@ Literal Pad(const Literal& x, const Literal& value, const Padding& padding,
   return result;
 }
 
-Dims ClampedStarts(std::span<const Literal> starts, const Dims& dims,
-                   const Dims& sizes) {
-  Dims clamped(dims.size());
-  for (size_t d = 0; d < dims.size(); ++d) {
-    const int64_t start =
-        starts.size() == 1 ? IndexAt(starts[0], d) : IndexAt(starts[d], 0);
-    clamped[d] = std::clamp<int64_t>(start, 0, dims[d] - sizes[d]);
-  }
-  return clamped;
-}
-
 Literal Gather(const Instruction& op, const Literal& x,
                const Literal& indices) {
   Literal result(x.type(), op.shape.dims());
@@ -309,6 +298,17 @@ Literal Transposed(const Literal& x, const Dims& order) {
   View view(x.dims());
   view.strides = Pick(view.strides, order);
   return Materialize(Pick(x.dims(), order), x, view);
+}
+
+Dims ClampedStarts(std::span<const Literal> starts, const Dims& dims,
+                   const Dims& sizes) {
+  Dims clamped(dims.size());
+  for (size_t d = 0; d < dims.size(); ++d) {
+    const int64_t start =
+        starts.size() == 1 ? IndexAt(starts[0], d) : IndexAt(starts[d], 0);
+    clamped[d] = std::clamp<int64_t>(start, 0, dims[d] - sizes[d]);
+  }
+  return clamped;
 }
 
 Literal SliceAt(const Literal& x, const Dims& starts, const Dims& sizes) {

@@ -29,6 +29,9 @@ Literal BitcastConvert(const Literal& x, const Shape& to);
 Literal BroadcastTo(const Dims& dims, const Literal& x,
                     const Dims& positions = {});
 Literal Transposed(const Literal& x, const Dims& order);
+// Of a dynamic slice or update with these sizes, in an array with `dims`.
+Dims ClampedStarts(std::span<const Literal> starts, const Dims& dims,
+                   const Dims& sizes);
 Literal SliceAt(const Literal& x, const Dims& starts, const Dims& sizes);
 void UpdateSliceAt(Literal& x, const Literal& update, const Dims& starts);
 Literal Concatenated(std::span<const Literal> parts, int64_t dimension);

@@ -26,12 +26,17 @@
 //   Value Typed(const Shape&, Value);  // In the element types of the shape.
 //   // Element i is element positions[i] of the arrays, laid end to end.
 //   static Value Take(span<const Value>, const Dims& positions, const Dims&);
+//
+// A domain may also give the value of a fusion without a walk through it:
+//
+//   optional<Value> Skip(const Computation&, const Instruction&, span<Value>);
 
 #ifndef INTERPRETER_WALK_H_
 #define INTERPRETER_WALK_H_
 
 #include <algorithm>
 #include <iterator>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -93,8 +98,14 @@ class Walk {
     switch (op.opcode) {
       case kTuple:
         return Value::Tuple(TakeAll(operands));
-      case kCall:
       case kFusion:
+        if constexpr (requires { &Domain::Skip; }) {
+          if (std::optional<Value> value =
+                  domain_.Skip(computation, op, operands))
+            return *std::move(value);
+        }
+        [[fallthrough]];
+      case kCall:
         return CallFrom(op, 0, 0, /*is_certain=*/true, TakeAll(operands));
       case kConditional:
         return Conditional(op, operands);

@@ -1,5 +1,11 @@
 #include "process/temporary_folder.h"
 
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
@@ -8,6 +14,36 @@
 #include "hlo/io/file.h"
 
 namespace hlocheck {
+namespace {
+
+// The paths of those that exist. They nest only a few deep.
+std::array<std::atomic<const char*>, 16> live_paths;
+
+void Replace(const char* old_path, const char* new_path) {
+  for (std::atomic<const char*>& slot : live_paths) {
+    if (const char* expected = old_path;
+        slot.compare_exchange_strong(expected, new_path))
+      return;
+  }
+}
+
+}  // namespace
+
+TemporaryFolder::TemporaryFolder(std::string path) : path_(std::move(path)) {
+  Replace(nullptr, path_.c_str());
+}
+
+// std::filesystem allocates, which a signal handler must not.
+void TemporaryFolder::RemoveAll() {
+  for (const char* path : live_paths) {
+    const char* const words[] = {"/bin/rm", "-rf", "--", path, nullptr};
+    pid_t child = 0;
+    if (path != nullptr &&
+        posix_spawn(&child, words[0], nullptr, nullptr,
+                    const_cast<char* const*>(words), environ) == 0)
+      waitpid(child, nullptr, 0);
+  }
+}
 
 absl::StatusOr<std::unique_ptr<TemporaryFolder>> TemporaryFolder::Make(
     const std::string& parent) {
@@ -38,6 +74,7 @@ absl::Status TemporaryFolder::CheckRoom() const {
 TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;
   std::filesystem::remove_all(path_, ignored);
+  Replace(path_.c_str(), nullptr);
 }
 
 }  // namespace hlocheck

@@ -20,6 +20,9 @@ class TemporaryFolder {
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
   ~TemporaryFolder();
 
+  // For a signal handler, just before the process ends.
+  static void RemoveAll();
+
   const std::string& path() const { return path_; }
   std::string Path(std::string_view name) const {
     return path_ + "/" + std::string(name);
@@ -28,7 +31,7 @@ class TemporaryFolder {
   absl::Status CheckRoom() const;
 
  private:
-  explicit TemporaryFolder(std::string path) : path_(std::move(path)) {}
+  explicit TemporaryFolder(std::string path);
 
   std::string path_;
 };

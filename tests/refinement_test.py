@@ -249,3 +249,55 @@ def test_a_complex_quotient_by_infinity_is_not_suspect(hlocheck, module, tmp_pat
     np.savez(tmp_path / "out.npz", np.full(4, np.nan, "c8"))
     flags = ["--inputs", "in.npz", "--actual", "out.npz", "--json"]
     assert hlocheck("check", path, *flags, status=3)["verdict"] == "inconclusive"
+
+
+def test_a_tie_that_no_pass_touched_is_not_blamed_on_one(hlocheck, module, tmp_path):
+    callees = """sum { a = f16[] parameter(0) b = f16[] parameter(1) c = add(a, b) }
+        more { a = f16[] parameter(0) b = f16[] parameter(1) i = s32[] parameter(2)
+               j = s32[] parameter(3) c = compare(a, b), direction=GT, type=TOTALORDER }"""
+    entry = """x = f16[3] parameter(0) y = f16[3] parameter(1) zero = f16[] constant(0)
+        w = f16[3] reduce-window(x, zero), window={size=3 pad=0_2}, to_apply=sum
+        i = s32[3] iota(), iota_dimension=0
+        s = (f16[3], s32[3]) sort(y, i), dimensions={0}, to_apply=more
+        order = get-tuple-element(s), index=1 far = s32[] constant(65537)
+        last = s32[1] dynamic-slice(order, far), dynamic_slice_sizes={1} r = tuple(w, last)"""
+    np.savez(tmp_path / "in.npz", np.float16([10000, 10008, 10000]), np.float16([2, 2, 2]))
+    flags = "--backend", "reference", "--passes", "float-normalization", "--inputs", "in.npz"
+    hlocheck("check", module(entry, callees), *flags)
+
+
+def check_after(hlocheck, module, before, after, status, *more):
+    path = module(before, CALLEES)
+    first = path.rename(path.with_name("before.hlo"))
+    flags = "--after", module(after, CALLEES), "--no-reduce", "--json"
+    return hlocheck("check", first, *flags, *more, status=status)
+
+
+def test_a_term_that_is_lost_from_a_long_conjunction_is_found(hlocheck, module):
+    entry = """x = pred[5000] parameter(0) yes = pred[] constant(true)
+        a = pred[{0}] slice(x), slice={{[0:{0}]}} b = pred[2000] slice(x), slice={{[3000:5000]}}
+        p = pred[] reduce(a, yes), dimensions={{0}}, to_apply=both
+        q = pred[] reduce(b, yes), dimensions={{0}}, to_apply=both r = and(p, q)"""
+    check_after(hlocheck, module, entry.format(3000), entry.format(2999), 1)
+
+
+def test_an_unstable_sort_may_not_be_split(hlocheck, module):
+    start = "x = s32[8] parameter(0) i = s32[8] parameter(1) j = s32[8] parameter(2) "
+    less = "{ a = s32[] parameter(0) b = s32[] parameter(1) p = s32[] parameter(2)"
+    less += " q = s32[] parameter(3) u = s32[] parameter(4) v = s32[] parameter(5)"
+    less += " c = compare(a, b), direction=LT }"
+    whole = f"""s = (s32[8], s32[8], s32[8]) sort(x, i, j), dimensions={{0}}, to_apply={less}
+        a = get-tuple-element(s), index=1 b = get-tuple-element(s), index=2 r = subtract(a, b)"""
+    split = """s = (s32[8], s32[8]) sort(x, i), dimensions={0}, to_apply=less
+        t = (s32[8], s32[8]) sort(x, j), dimensions={0}, to_apply=less
+        a = get-tuple-element(s), index=1 b = get-tuple-element(t), index=1 r = subtract(a, b)"""
+    assert "was split" in check_after(hlocheck, module, start + whole, start + split, 3)["reason"]
+
+
+def test_a_wrong_expansion_is_reported_by_its_result_and_not_by_a_step(hlocheck, module, tmp_path):
+    before = "x = f16[] parameter(0) r = logistic(x)"
+    after = """x = f16[] parameter(0) one = f16[] constant(1) n = negate(x) e = exponential(n)
+        s = add(one, e) r = divide(one, s)"""
+    np.savez(tmp_path / "in.npz", np.float16(-13))
+    report = check_after(hlocheck, module, before, after, 1, "--inputs", "in.npz")
+    assert "f16[] is 0 and" in report["reason"]

@@ -81,6 +81,16 @@ PlannedArrays BorrowAll(const PlannedArrays& arrays) {
   return borrowed;
 }
 
+// A long array that a trip of a loop only hands on, or writes a window of. The
+// trace has the window, so that a trip costs what it changes.
+bool IsMostlyUnchanged(const Instruction& op) {
+  constexpr int64_t kShortestLeftOut = 1 << 12;
+  const Opcode opcode =
+      op.opcode == kFusion ? op.called[0]->root().opcode : op.opcode;
+  return op.shape.element_count() >= kShortestLeftOut &&
+         (opcode == kGetTupleElement || opcode == kDynamicUpdateSlice);
+}
+
 class Planner : public StepWriter {
  public:
   Planner(Plan& plan, const Module& module, const PlanOptions& options)
@@ -163,7 +173,7 @@ class Planner : public StepWriter {
         value[i] = Converted(std::move(value[i]), shapes[i].type());
         value[i].shape = shapes[i];
       }
-      if (op.shape.is_array()) {
+      if (op.shape.is_array() && !(loop_depth_ > 0 && IsMostlyUnchanged(op))) {
         Trace(RecordStep{op.name, op.shape, value[0].id()});
       }
       const std::vector<int64_t> starts = LeafStarts(op.shape);
@@ -202,7 +212,12 @@ class Planner : public StepWriter {
                                         const Instruction& op,
                                         Values operands) {
     if (op.opcode == kCall) return CallFrom(op, 0, std::move(operands));
-    if (op.opcode == kWhile) return While(op, std::move(operands[0]));
+    if (op.opcode == kWhile) {
+      ++loop_depth_;
+      absl::StatusOr<PlannedArrays> state = While(op, std::move(operands[0]));
+      --loop_depth_;
+      return state;
+    }
     if (op.opcode == kConditional) return Conditional(op, operands);
     if (op.opcode == kFusion && !IsOneKernel(*op.called[0]))
       return CallUntraced(*op.called[0], std::move(operands));
@@ -325,6 +340,7 @@ class Planner : public StepWriter {
   int64_t partitions_;
   int64_t planned_ = 0;
   int untraced_depth_ = 0;
+  int loop_depth_ = 0;
 };
 
 }  // namespace

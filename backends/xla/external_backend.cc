@@ -100,6 +100,7 @@ class External : public Backend {
           absl::StrCat("the ", name(), " backend cannot give a dynamic shape"));
     }
     const bool optimize = !IsOptimized(module);
+    if (options.repeats == 0) return RunPasses(module, options);
     ASSIGN_OR_RETURN(
         RunOutcome outcome,
         RunFlat(
@@ -162,6 +163,31 @@ class External : public Backend {
                                               Json::error_handler_t::replace),
                                  timeout_seconds));
     return ParseLine(line);
+  }
+
+  absl::StatusOr<RunOutcome> RunPasses(const Module& module,
+                                       const RunOptions& options) const {
+    if (name() == "command") {
+      return absl::UnimplementedError(
+          "a --backend-command cannot stop before it generates code");
+    }
+    if (IsOptimized(module)) {
+      return absl::UnimplementedError(
+          "the module is optimized already, so XLA runs no passes on it");
+    }
+    ASSIGN_OR_RETURN(const auto folder, TemporaryFolder::Make());
+    RETURN_IF_ERROR(WriteFile(folder->Path("module.hlo"), PrintModule(module)));
+    const absl::StatusOr<Json> reply =
+        Ask({{"op", "optimize"},
+             {"module", folder->Path("module.hlo")},
+             {"dump", options.dump_folder},
+             {"dump_unchanged", options.dumps_unchanged_stages},
+             {"replicas", options.replicas},
+             {"partitions", options.partitions}},
+            options.timeout_seconds);
+    RETURN_IF_ERROR(folder->CheckRoom());
+    RETURN_IF_ERROR(reply.status());
+    return RunOutcome{.result = {}, .trace = nullptr};
   }
 
   // The result is a flat tuple.

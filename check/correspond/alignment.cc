@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "check/correspond/tiles.h"
 
 namespace hlocheck {
 namespace {
@@ -44,8 +45,11 @@ std::vector<Node*> MatchingOperands(const Node& before, const Node& after) {
   return operands;
 }
 
+// On tiles, an op has other shapes.
 bool IsSameOp(const Node& before, const Node& after) {
-  return before.label == after.label && before.kind == after.kind &&
+  return (MeetsTiles(before) ? before.op->opcode == after.op->opcode
+                             : before.label == after.label) &&
+         before.kind == after.kind &&
          before.operands.size() == after.operands.size();
 }
 
@@ -72,8 +76,14 @@ Alignment::Alignment(Node& before, Node& after) : top_(&before, &after) {
 Alignment::~Alignment() {
   for (const auto& [before, after] : pairs_) {
     before->twin = nullptr;
+    if (after->whole == before) after->whole = nullptr;
     --after->twins;
   }
+}
+
+void Alignment::Add(Node& before, Node& after) {
+  MakeTwins(before, after);
+  pairs_.emplace_back(&before, &after);
 }
 
 void Alignment::Descend(Node& before, Node& after) {
@@ -88,13 +98,12 @@ void Alignment::Descend(Node& before, Node& after) {
       // Tuples are judged by their elements, unless their op is the same.
       if (own->twin != nullptr ||
           own->shape_label != operands[i]->shape_label ||
+          !CanStandFor(*operands[i], *own) ||
           (!own->shape->is_array() &&
            !OnlyPassesOnAChange(*own, *operands[i]))) {
         continue;
       }
-      own->twin = operands[i];
-      ++operands[i]->twins;
-      pairs_.emplace_back(own, operands[i]);
+      Add(*own, *operands[i]);
       pending.push_back(pairs_.back());
     }
   }
@@ -135,19 +144,18 @@ void Alignment::Anchor(Node& before, Node& after) {
         only = marked[1][mark][0];
     });
     if (only == nullptr || IsPaired(*node) || IsPaired(*only) ||
-        !node->shape->is_array() || !OnlyPassesOnAChange(*node, *only)) {
+        !node->shape->is_array() || node->shape_label != only->shape_label ||
+        !OnlyPassesOnAChange(*node, *only)) {
       continue;
     }
-    node->twin = only;
-    ++only->twins;
-    pairs_.emplace_back(node, only);
+    Add(*node, *only);
     Descend(*node, *only);
   }
 }
 
 std::vector<Alignment::Pair> Alignment::Differences() const {
   auto is_congruent = [](const Node& before, const Node& after) {
-    return IsSameOp(before, after) &&
+    return IsSameOp(before, after) && !MeetsTiles(before) &&
            std::ranges::equal(before.operands, MatchingOperands(before, after),
                               {}, &Node::twin);
   };
@@ -191,6 +199,28 @@ std::optional<Alignment::Pair> FirstChangedOp(Node& before, Node& after) {
       first = {node, other};
   }
   return first;
+}
+
+std::vector<const Node*> WayToChange(const Node& before, const Node& after) {
+  std::vector<const Node*> way = {&after};
+  auto does_the_same = [](const Node& a, const Node& b) {
+    return a.kind == b.kind && a.op->opcode == b.op->opcode &&
+           a.operands.size() == b.operands.size() &&
+           a.op->attributes.entries() == b.op->attributes.entries();
+  };
+  for (const Node* was = &before; does_the_same(*was, *way.back());) {
+    const std::vector<Node*> operands = MatchingOperands(*was, *way.back());
+    std::vector<std::pair<const Node*, const Node*>> changed;
+    for (size_t i = 0; i < operands.size(); ++i) {
+      const Node* own = was->operands[i];
+      if (own->twin != nullptr) own = own->twin;
+      if (own != operands[i]) changed.emplace_back(own, operands[i]);
+    }
+    if (changed.size() != 1) break;
+    was = changed[0].first;
+    way.push_back(changed[0].second);
+  }
+  return way;
 }
 
 }  // namespace hlocheck

@@ -31,6 +31,7 @@ class Alignment {
   std::vector<Pair> Differences() const;
 
  private:
+  void Add(Node& before, Node& after);
   void Descend(Node& before, Node& after);
   void Anchor(Node& before, Node& after);
 
@@ -42,6 +43,10 @@ class Alignment {
 // shared values that has one counterpart, with another opcode, attribute or
 // constant. It is a guess, and only good for a report.
 std::optional<Alignment::Pair> FirstChangedOp(Node& before, Node& after);
+
+// A guess that needs no values: the nodes from `after` up, as long as the two
+// sides have the same op and differ in one operand.
+std::vector<const Node*> WayToChange(const Node& before, const Node& after);
 
 }  // namespace hlocheck
 

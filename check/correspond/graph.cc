@@ -9,6 +9,8 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/hash/hash.h"
+#include "check/correspond/sketch.h"
+#include "check/correspond/tiles.h"
 #include "check/report/difference.h"
 #include "hlo/status_macros.h"
 
@@ -154,7 +156,8 @@ std::vector<Node*> Graph::FindNear(const Node& node, Node* origin) {
   auto consider = [&](Node* other, bool is_remote) {
     if (other->shape_label != node.shape_label || !seen.insert(other).second)
       return;
-    const double distance = Distance(node, *other);
+    const double distance = lockstep_.sketches() ? SketchDistance(node, *other)
+                                                 : Distance(node, *other);
     if (std::isfinite(distance))
       candidates.push_back({is_remote, distance, other});
   };
@@ -173,13 +176,45 @@ std::vector<Node*> Graph::FindNear(const Node& node, Node* origin) {
     if (up != shelf.by_fingerprint.end()) consider(up++->second, true);
     if (down != shelf.by_fingerprint.begin()) consider((--down)->second, true);
   }
-  std::ranges::sort(candidates, {}, [](const Candidate& it) {
+  std::ranges::sort(candidates, {}, [&](const Candidate& it) {
+    // Sketches are equal for all that only differs by data movement.
+    const bool is_other_op =
+        lockstep_.sketches() && it.node->label != node.label;
     return std::tuple(it.distance > 0, it.node->twins > 0, it.distance,
-                      it.is_remote, -it.node->id);
+                      it.is_remote, is_other_op,
+                      lockstep_.sketches() ? it.node->id : -it.node->id);
   });
   std::vector<Node*> nodes;
   for (const Candidate& it : candidates) {
     if (nodes.size() < kMostCandidates) nodes.push_back(it.node);
+  }
+  return nodes;
+}
+
+std::vector<Node*> Graph::FindAlike(const Node& node, bool is_lost) const {
+  std::vector<Node*> nodes;
+  auto consider = [&](Node* other) {
+    if (other->twins == 0 && other->shape_label == node.shape_label &&
+        nodes.size() < kMostCandidates && std::ranges::count(nodes, other) == 0)
+      nodes.push_back(other);
+  };
+  for (const Node* operand : node.operands) {
+    const Node* other =
+        operand->twin != nullptr ? operand->twin : operand->guess;
+    if (other == nullptr || other->constant_depth > 0 ||
+        other->users.size() > kMostNodesNearby)
+      continue;
+    for (Node* user : other->users) {
+      if (user->op->opcode == node.op->opcode) consider(user);
+    }
+  }
+  if (!is_lost || node.origin == nullptr) return nodes;
+  for (Node* other : Nearby(node.origin)) {
+    // A partitioner may end an op with a collective.
+    if (other->op->opcode == node.op->opcode ||
+        (MeetsTiles(node) &&
+         FamilyOf(other->op->opcode) == OpFamily::kCollective))
+      consider(other);
   }
   return nodes;
 }

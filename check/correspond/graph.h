@@ -35,6 +35,9 @@ class Graph {
   Node* ClaimSameBits(const Node& node);
   // A few, the likeliest first. The search starts from `origin`, if not null.
   std::vector<Node*> FindNear(const Node& node, Node* origin);
+  // For where the sketches have parted: the same op on what one of its operands
+  // was taken for. If it `is_lost`, also others that follow `origin`.
+  std::vector<Node*> FindAlike(const Node& node, bool is_lost) const;
 
  private:
   using Key = std::pair<Label, std::vector<const Node*>>;

@@ -58,14 +58,17 @@ bool TalksToOthers(const Instruction& op) {
 void Labels::AddBorders(const ManualBorders& borders) {
   for (const auto& [op, tilings] : borders.tilings) {
     std::string text;
-    for (const Tiling& it : tilings) {
-      for (const Dims& tile : it.tiles)
-        absl::StrAppend(&text, absl::StrJoin(tile, ","), ";");
-      absl::StrAppend(&text, absl::StrJoin(it.counts, ","), "/",
-                      absl::StrJoin(it.teams, ","), "|");
-    }
+    for (const Tiling& it : tilings) absl::StrAppend(&text, Of(it), "|");
     tilings_[op] = std::move(text);
   }
+}
+
+Label Labels::Of(const Tiling& tiling) {
+  Dims numbers = Joined({tiling.counts, {-1}, tiling.teams});
+  for (const Dims& tile : tiling.tiles)
+    numbers.insert(numbers.end(), tile.begin(), tile.end());
+  return Of(std::string_view(reinterpret_cast<const char*>(numbers.data()),
+                             numbers.size() * sizeof(int64_t)));
 }
 
 Label Labels::Of(std::string_view key) {

@@ -34,6 +34,7 @@ class Labels {
   // Of all that the root and the side effects depend on.
   Label Of(const Computation& computation);
   static Label Of(const Shape& shape) { return Of(shape.ToString()); }
+  static Label Of(const Tiling& tiling);
   static Label Of(std::string_view key);
 
  private:

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "check/correspond/sketch.h"
 #include "hlo/calls/host_callbacks.h"
 #include "hlo/status_macros.h"
 #include "interpreter/arithmetic/functions.h"
@@ -39,6 +40,17 @@ absl::StatusOr<std::unique_ptr<Lockstep>> Lockstep::For(
   return it;
 }
 
+absl::StatusOr<std::unique_ptr<Lockstep>> Lockstep::Sketching(
+    const Program& program) {
+  auto it = std::make_unique<Lockstep>();
+  it->sketches_ = true;
+  Device& device = it->devices_.emplace_back();
+  ASSIGN_OR_RETURN(device.topology, Topology::Of(program));
+  ASSIGN_OR_RETURN(it->borders_, ManualBorders::Of(program.module));
+  it->evaluators_.emplace_back(EvaluationLimits(), device);
+  return it;
+}
+
 absl::StatusOr<Literal> Lockstep::ComputeOn(size_t device, const Node& node) {
   if (node.kind == Node::Kind::kInput) return inputs_[device][node.index];
   if (node.kind == Node::Kind::kElement)
@@ -59,6 +71,10 @@ absl::StatusOr<Literal> Lockstep::ComputeOn(size_t device, const Node& node) {
 }
 
 absl::Status Lockstep::Compute(Node& node) {
+  if (sketches_) {
+    node.values = {SketchOf(node, topology())};
+    return absl::OkStatus();
+  }
   const bool may_wait = node.kind == Node::Kind::kOp &&
                         (HasSideEffect(*node.op) || !node.op->called.empty() ||
                          node.op->opcode == Opcode::kCustomCall);

@@ -23,6 +23,11 @@ class Lockstep {
       const Program& program, Choosing choosing,
       const EvaluationLimits& limits);
 
+  // One that needs no arguments, and gives each node a sketch.
+  static absl::StatusOr<std::unique_ptr<Lockstep>> Sketching(
+      const Program& program);
+
+  bool sketches() const { return sketches_; }
   const Topology& topology() const { return devices_[0].topology; }
   const ManualBorders& borders() const { return borders_; }
   Evaluator& evaluator() { return evaluators_[0]; }
@@ -33,6 +38,7 @@ class Lockstep {
  private:
   absl::StatusOr<Literal> ComputeOn(size_t device, const Node& node);
 
+  bool sketches_ = false;
   Choosing choosing_;
   ManualBorders borders_;
   std::vector<Device> devices_;

@@ -4,11 +4,13 @@
 #define CHECK_CORRESPOND_NODE_H_
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "check/correspond/labels.h"
 #include "hlo/literal.h"
 #include "hlo/module.h"
+#include "interpreter/devices/tiling.h"
 
 namespace hlocheck {
 
@@ -36,7 +38,7 @@ struct Node {
 
   int64_t id = 0;  // Operands have smaller ones.
   bool is_after = false;
-  std::vector<Literal> values{};
+  std::vector<Literal> values{};  // Or else one sketch.
   // How many ops make it from constants; 0 if it needs an input or many ops.
   int constant_depth = 0;
 
@@ -46,10 +48,22 @@ struct Node {
   // in a row have passed on a difference that was refuted.
   Node* origin = nullptr;
   int doubts = 0;
+  // Among sketches: the same op in the module after, whose claim did not hold.
+  Node* guess = nullptr;
+  // Across a partitioner: how its sharding deals it out; null if every device
+  // has all of it. In the module after: the first node that it is the twin of.
+  std::shared_ptr<const Tiling> tiling{};
+  const Node* whole = nullptr;
   // In the module after: how many nodes have it as their twin.
   int64_t twins = 0;
   std::vector<Node*> users{};
 };
+
+inline void MakeTwins(Node& before, Node& after) {
+  before.twin = &after;
+  ++after.twins;
+  if (after.whole == nullptr) after.whole = &before;
+}
 
 inline bool IsCommutative(const Node& node) {
   using enum Opcode;

@@ -51,7 +51,8 @@ class Cone {
   const Node* Resolve(const Node* node) const {
     const Node* twin = node->twin;
     if (twin == nullptr) return node;
-    if (twin->constant_depth > 0 || !CanBeOpened(twin)) return twin;
+    if (!CanBeOpened(twin)) return twin;
+    if (twin->constant_depth > 0) return node->tiling ? node : twin;
     return IsOpen(twin) || IsBroadcast(node) ? node : twin;
   }
 
@@ -135,25 +136,22 @@ const Node* LookedThrough(const Cone& before, const Cone& after) {
 class Writer {
  public:
   Writer(const Cone& cone, std::span<const Node* const> inputs,
-         std::string& form) {
+         bool is_before) {
     for (const Node* input : inputs) {
+      const bool is_whole = is_before && input->whole != nullptr;
       ids_[input] = Append({.name = input->op->name,
-                            .shape = *input->shape,
+                            .shape = *(is_whole ? input->whole : input)->shape,
                             .parameter_number = std::ssize(body_)});
     }
     for (const Node* node : cone.nodes()) {
       std::vector<InstructionId> arrays;
-      absl::StrAppend(&form, ";", node->label);
-      for (const Node* operand : node->operands) {
+      for (const Node* operand : node->operands)
         arrays.push_back(ids_.at(cone.Resolve(operand)));
-        absl::StrAppend(&form, ",", arrays.back());
-      }
       ids_[node] = node->kind == Node::Kind::kElement
                        ? Element(arrays[0], node->index)
                        : Op(*node, arrays);
     }
     root_ = ids_.at(cone.root());
-    absl::StrAppend(&form, "=", root_);
   }
 
   Module Finish(const Topology& topology) && {
@@ -232,50 +230,99 @@ class Writer {
   InstructionId root_;
 };
 
-NodeSet OpenedFor(const Node& before, const Node& after, int depth) {
-  NodeSet opened;
-  for (int level = 0; level < depth; ++level) {
-    const size_t count = opened.size();
-    for (const Node* input :
-         InputsOf(Cone(before, opened), Cone(after, opened))) {
-      if (CanBeOpened(input)) opened.insert(input);
+// Both sides of a slice.
+struct Cones {
+  Cones(const Node& before, const Node& after, int depth) {
+    auto grow = [&] {
+      was.emplace(before, opened);
+      is.emplace(after, opened);
+    };
+    grow();
+    for (int level = 0; level < depth; ++level) {
+      const size_t count = opened.size();
+      for (const Node* input : InputsOf(*was, *is)) {
+        if (CanBeOpened(input)) opened.insert(input);
+      }
+      if (opened.size() == count) break;
+      grow();
     }
-    if (opened.size() == count) break;
+    for (int moves = 0; moves < kMostMoves; ++moves) {
+      const Node* node = LookedThrough(*was, *is);
+      if (node == nullptr) break;
+      opened.insert(node);
+      grow();
+    }
+    inputs = InputsOf(*was, *is);
+    for (const Node* input : inputs)
+      tilings.push_back(input->whole ? input->whole->tiling.get() : nullptr);
+    tilings.push_back(before.tiling.get());
   }
-  for (int moves = 0; moves < kMostMoves; ++moves) {
-    const Node* node = LookedThrough(Cone(before, opened), Cone(after, opened));
-    if (node == nullptr) break;
-    opened.insert(node);
+
+  std::string Form() const {
+    std::string form;
+    absl::flat_hash_map<const Node*, size_t> numbers;
+    for (const Node* input : inputs) {
+      absl::StrAppend(&form, input->shape_label, " ");
+      numbers.emplace(input, numbers.size());
+    }
+    for (const Tiling* tiling : tilings) {
+      if (tiling != nullptr) absl::StrAppend(&form, Labels::Of(*tiling));
+      form += '/';
+    }
+    for (const Cone* cone : {&*was, &*is}) {
+      size_t next = inputs.size();
+      for (const Node* node : cone->nodes()) {
+        absl::StrAppend(&form, ";", node->label);
+        for (const Node* operand : node->operands)
+          absl::StrAppend(&form, ",", numbers.at(cone->Resolve(operand)));
+        numbers[node] = next++;
+      }
+      absl::StrAppend(&form, "=", numbers.at(cone->root()));
+    }
+    return form;
   }
-  return opened;
-}
+
+  NodeSet opened;
+  std::optional<Cone> was;
+  std::optional<Cone> is;
+  std::vector<const Node*> inputs;
+  std::vector<const Tiling*> tilings;
+};
 
 }  // namespace
 
+std::string FormOf(const Node& before, const Node& after) {
+  return Cones(before, after, /*depth=*/0).Form();
+}
+
 std::optional<Slice> CutOut(const Node& before, const Node& after, int depth,
-                            const Topology& topology, const Obligation& whole) {
-  const NodeSet opened = OpenedFor(before, after, depth);
-  const Cone was(before, opened);
-  const Cone is(after, opened);
-  if (!std::ranges::all_of(was.nodes(), CanBeOpened)) return std::nullopt;
-  Slice slice{.obligation = {},
-              .inputs = InputsOf(was, is),
-              .form = "",
-              .size = std::ssize(was.nodes()) + std::ssize(is.nodes())};
+                            const Lockstep& lockstep, const Obligation& whole) {
+  const Cones cones(before, after, depth);
+  if (!std::ranges::all_of(cones.was->nodes(), CanBeOpened))
+    return std::nullopt;
+
+  Slice slice{
+      .obligation = {},
+      .inputs = cones.inputs,
+      .form = cones.Form(),
+      .size = std::ssize(cones.was->nodes()) + std::ssize(cones.is->nodes())};
+  if (whole.tiles) slice.tilings = cones.tilings;
+  const Topology& topology = lockstep.topology();
   Program& program = slice.obligation.before;
   program.devices = topology.devices() > 1 ? topology.devices() : 0;
   for (const Node* input : slice.inputs) {
-    absl::StrAppend(&slice.form, input->shape_label, " ");
     if (!input->shape->is_array()) return std::nullopt;
+    if (lockstep.sketches()) continue;
     absl::StatusOr<Literal> value =
         program.devices > 0 ? Stack(input->values) : input->values[0];
     if (!value.ok()) return std::nullopt;
     program.arguments.push_back(*std::move(value));
   }
-  program.module = Writer(was, slice.inputs, slice.form).Finish(topology);
   slice.obligation.after = program;
+  program.module =
+      Writer(*cones.was, slice.inputs, /*is_before=*/true).Finish(topology);
   slice.obligation.after.module =
-      Writer(is, slice.inputs, slice.form).Finish(topology);
+      Writer(*cones.is, slice.inputs, /*is_before=*/false).Finish(topology);
   program.module.stack_frames = whole.before.module.stack_frames;
   slice.obligation.after.module.stack_frames = whole.after.module.stack_frames;
   return slice;

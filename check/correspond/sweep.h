@@ -27,8 +27,9 @@ struct Claim {
   const Node& after;
   // Its slice, with the cut so many ops higher.
   absl::FunctionRef<std::optional<Slice>(int depth)> cut;
-  bool is_result;    // Then nothing goes on to use it.
-  bool is_in_doubt;  // It holds a claim that was refuted.
+  absl::FunctionRef<std::string()> form;  // Of the lowest cut.
+  bool is_result;                         // Then nothing goes on to use it.
+  bool is_in_doubt;                       // It holds a claim that was refuted.
 };
 
 class Court {
@@ -50,9 +51,14 @@ struct SweepOptions {
   // Then equal bits need no hearing, and loops and conditionals that changed
   // are unrolled.
   bool is_for_one_run = false;
+  // Then nothing is run, and no arguments are needed.
+  bool sketches = false;
   Choosing choosing{};  // For the module after.
   EvaluationLimits limits{};
 };
+
+// Whether the two do the same ops, so that there is nothing to sweep.
+bool HasSameStructure(const Obligation& whole, Labels& labels);
 
 // The obligation's arguments are the probe. An error means that the two could
 // not be taken apart, and must be judged whole.

@@ -17,6 +17,9 @@ using enum Opcode;
 
 // A rewrite may rely on a constant, so one of so few ops is never cut off.
 constexpr int kDeepestConstant = 5;
+// A large model has several copies of tables such as masks and angles, and no
+// values to show that those are equal.
+constexpr int kDeepestSketchedConstant = 20;
 
 // An array, or a tuple of parts. A token is the empty tuple.
 struct Part {
@@ -50,7 +53,7 @@ bool Draws(const Instruction& op) {
          });
 }
 
-int ConstantDepthOf(const Node& node) {
+int ConstantDepthOf(const Node& node, int deepest) {
   const OpFamily family = FamilyOf(node.op->opcode);
   if (family != OpFamily::kSource && family != OpFamily::kMovement &&
       family != OpFamily::kElementwise) {
@@ -59,7 +62,7 @@ int ConstantDepthOf(const Node& node) {
   int depth = 1;
   for (const Node* operand : node.operands) {
     const int own = (operand->twin ? operand->twin : operand)->constant_depth;
-    if (own == 0 || own == kDeepestConstant) return 0;
+    if (own == 0 || own == deepest) return 0;
     depth = std::max(depth, own + 1);
   }
   return depth;
@@ -70,8 +73,8 @@ class Unfolder {
  public:
   using Value = Part;
 
-  Unfolder(Labels& labels, const UnfoldingHooks& hooks)
-      : labels_(labels), hooks_(hooks) {}
+  Unfolder(Labels& labels, const UnfoldingHooks& hooks, bool sketches)
+      : labels_(labels), hooks_(hooks), sketches_(sketches) {}
 
   // Makes a node like `model` for each array of the shape.
   absl::StatusOr<Part> Arrays(const Shape& shape, Node& model) {
@@ -110,7 +113,13 @@ class Unfolder {
     if (Draws(op) && !TalksToOthers(op))
       node.label =
           Labels::Of(absl::StrCat(node.label, " draw ", draws_[node.label]++));
-    node.constant_depth = ConstantDepthOf(node);
+    // Without values, only the op itself says what range a device's id has.
+    const bool is_an_id = op.opcode == kPartitionId || op.opcode == kReplicaId;
+    node.constant_depth =
+        sketches_ && is_an_id
+            ? 1
+            : ConstantDepthOf(node, sketches_ ? kDeepestSketchedConstant
+                                              : kDeepestConstant);
     ASSIGN_OR_RETURN(Node* const placed, hooks_.place(std::move(node)));
     if (op.shape.is_array()) return Part{placed};
     Node element{.kind = Node::Kind::kElement,
@@ -147,6 +156,7 @@ class Unfolder {
  private:
   Labels& labels_;
   const UnfoldingHooks& hooks_;
+  bool sketches_;
   absl::flat_hash_map<Label, int64_t> draws_;
   bool has_diverged_ = false;
 };
@@ -156,7 +166,7 @@ class Unfolder {
 absl::StatusOr<std::vector<Node*>> Unfold(const Computation& entry,
                                           Labels& labels, Lockstep& lockstep,
                                           const UnfoldingHooks& hooks) {
-  Unfolder unfolder(labels, hooks);
+  Unfolder unfolder(labels, hooks, lockstep.sketches());
   std::vector<Part> arguments;
   Node input{.kind = Node::Kind::kInput, .computation = &entry};
   for (const InstructionId id : entry.parameters()) {

@@ -11,6 +11,7 @@
 #include "check/judges/exhaustion.h"
 #include "check/judges/explanation.h"
 #include "check/judges/freedoms.h"
+#include "check/judges/large/lost_terms.h"
 #include "check/judges/rewrite.h"
 #include "check/judges/samples.h"
 #include "check/judges/side_by_side.h"
@@ -71,7 +72,7 @@ class Hearing {
     if (IsElementwise(obligation_)) lanes_ = SideBySide(obligation_, kLanes);
     for (const auto judge :
          {&Hearing::ByItsOnlyRun, &Hearing::ByOrdinarySamples,
-          &Hearing::ByExhaustion, &Hearing::BySolver,
+          &Hearing::ByExhaustion, &Hearing::ByLostTerms, &Hearing::BySolver,
           &Hearing::ByPointedSamples}) {
       const std::optional<Grounds> proof = (this->*judge)();
       if (refutation_ && (proof || IsOver())) return *refutation_;
@@ -113,6 +114,13 @@ class Hearing {
     if (!count || !is_complete) return std::nullopt;
     worst_.judgement.all_inputs = count;
     return Grounds::kExhaustion;
+  }
+
+  std::optional<Grounds> ByLostTerms() {
+    for (const std::vector<Literal>& inputs : InputsForLostTerms(obligation_)) {
+      if (!IsOver()) Try(obligation_.On(inputs), /*is_ordinary=*/false);
+    }
+    return std::nullopt;
   }
 
   std::optional<Grounds> BySolver() {
@@ -320,8 +328,7 @@ class Hearing {
   }
 
   Ruling Conclusion(Grounds grounds) {
-    if (changes_settled_bits_)
-      return Ruling::Unknown("a zero or a NaN has other bits");
+    if (changes_settled_bits_) return Ruling::Unknown(kOtherSpecialBits);
     worst_.grounds = grounds;
     worst_.is_firm = IsProof(grounds);
     if (IsProof(grounds)) return worst_;

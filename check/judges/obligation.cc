@@ -37,6 +37,16 @@ std::vector<Literal> Obligation::AsResultsOfBefore(
   return results;
 }
 
+Ruling AsWhole(Ruling ruling, const Obligation& whole) {
+  ruling.judgement.obligations = {
+      {.size = whole.before.module.InstructionCount() +
+               whole.after.module.InstructionCount(),
+       .verdict = ruling.judgement.verdict,
+       .grounds = ruling.grounds,
+       .unproved = ruling.unproved}};
+  return ruling;
+}
+
 Ruling Ruling::Holds(Verdict verdict, Grounds grounds) {
   return {.judgement = {.verdict = verdict},
           .holds = true,

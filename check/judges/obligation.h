@@ -64,8 +64,12 @@ struct Ruling {
   // It is refuted in a way that a larger obligation could hide: by little, or
   // on few inputs.
   bool is_elusive = false;
+  uint64_t form = 0;               // As in Settled.
   std::vector<Literal> witness{};  // The arguments that refute it.
 };
+
+// With the two modules as its one obligation.
+Ruling AsWhole(Ruling ruling, const Obligation& whole);
 
 // The arrays of `value`, in the tuples of `shape`.
 Literal NestedLike(const Shape& shape, const Literal& value);

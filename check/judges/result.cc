@@ -6,12 +6,14 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "check/judges/explanation.h"
+#include "check/judges/large/cost.h"
 #include "hlo/status_macros.h"
 #include "interpreter/envelope/envelope.h"
 #include "interpreter/envelope/factor_recovery.h"
 #include "interpreter/envelope/routines.h"
 #include "interpreter/envelope/statistics.h"
 #include "interpreter/envelope/thresholds.h"
+#include "interpreter/evaluator.h"
 #include "interpreter/random.h"
 
 namespace hlocheck {
@@ -36,6 +38,8 @@ class Inquiry {
         sightings_{.outfeed = evidence.outfeed} {}
 
   absl::StatusOr<Judgement> Under(Policy policy) {
+    // Bounds without a trace would most likely be in vain.
+    if (IsCostly() && evidence_.get_trace) LookCloser();
     ASSIGN_OR_RETURN(Assessment bounds, AssessWith(policy, trace_));
     if ((bounds.deviation || IsInDoubt(bounds.tally)) && LookCloser()) {
       ASSIGN_OR_RETURN(bounds, AssessWith(policy, trace_));
@@ -72,6 +76,8 @@ class Inquiry {
  private:
   const Module& module() const { return expected_.program.module; }
 
+  bool IsCostly() const { return CostOf(module()) >= kCostWorthAProof; }
+
   absl::StatusOr<Assessment> AssessWith(const Policy& policy,
                                         const TraceFrame* trace) const {
     return Assess(expected_.program, observed_, policy, trace, limits_,
@@ -105,10 +111,14 @@ class Inquiry {
     Tally rest = whole.tally;
     if ((rest.undecided > 0 || !whole.met_open_choice) &&
         Compatible(expected_.result.shape(), observed_.shape())) {
+      ASSIGN_OR_RETURN(const Literal center,
+                       expected_.run == Evaluated::Run::kOwn
+                           ? expected_.result
+                           : Evaluate(expected_.program, limits_));
       // Noise may keep a loop from ending, and then there is no second opinion.
       const absl::StatusOr<Assessment> likely =
-          AssessStatistically(expected_.program, expected_.result, observed_,
-                              policy, whole, limits_);
+          AssessStatistically(expected_.program, center, observed_, policy,
+                              whole, limits_, IsCostly());
       if (likely.ok() && likely->deviation) {
         judgement.verdict = Verdict::kSuspect;
         Locate(module(), *likely->deviation, judgement);

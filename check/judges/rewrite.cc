@@ -104,12 +104,7 @@ Outcome JudgeRun(const Obligation& whole, const Terms& terms,
   if (swept.ok() && !ruling.is_refuted() && !ruling.is_firm &&
       swept->judgement.verdict == Verdict::kSuspect)
     return {*std::move(swept), /*covers_outfeed=*/true};
-  ruling.judgement.obligations = {
-      {.size = whole.before.module.InstructionCount() +
-               whole.after.module.InstructionCount(),
-       .verdict = ruling.judgement.verdict,
-       .grounds = ruling.grounds}};
-  return {std::move(ruling)};
+  return {AsWhole(std::move(ruling), whole)};
 }
 
 Ruling OfChangedOutfeed(const Evaluated& before, const Evaluated& after,
@@ -131,6 +126,7 @@ absl::StatusOr<Program> WithModule(const Program& program, Module module) {
                      Partitioning::Of(program.module, module));
     other.module = std::move(module);
     other.devices = partitioning.devices();
+    if (program.arguments.empty()) return other;
     other.arguments =
         NestedLike(parameters,
                    partitioning.CutArguments(Literal::Tuple(program.arguments)))
@@ -145,15 +141,14 @@ absl::StatusOr<Program> WithModule(const Program& program, Module module) {
         "the entry has ", is.ToString(), " in place of ", was.ToString()));
   }
   other.module = std::move(module);
+  if (program.arguments.empty() && !parameters.Leaves().empty()) return other;
   other.arguments =
       NestedLike(parameters, Literal::Tuple(program.arguments)).elements();
   return other;
 }
 
-absl::StatusOr<Ruling> JudgeRewrite(const Evaluated& before, Evaluated& after,
-                                    const Terms& terms) {
-  ASSIGN_OR_RETURN(after.result, Evaluate(after.program, terms.limits, nullptr,
-                                          &after.outfeed));
+absl::StatusOr<Obligation> ObligationBetween(const Evaluated& before,
+                                             Evaluated& after) {
   Obligation whole{before.program, after.program};
   after.partitioning = before.partitioning;
   if (after.program.devices != before.program.devices) {
@@ -163,6 +158,15 @@ absl::StatusOr<Ruling> JudgeRewrite(const Evaluated& before, Evaluated& after,
     after.partitioning = whole.tiles =
         std::make_shared<Partitioning>(std::move(tiles));
   }
+  return whole;
+}
+
+absl::StatusOr<Ruling> JudgeRewrite(const Evaluated& before, Evaluated& after,
+                                    const Terms& terms) {
+  ASSIGN_OR_RETURN(after.result, Evaluate(after.program, terms.limits, nullptr,
+                                          &after.outfeed));
+  after.run = Evaluated::Run::kOwn;
+  ASSIGN_OR_RETURN(const Obligation whole, ObligationBetween(before, after));
   auto first_unequal = [&](const Literal& result) -> std::optional<Literal> {
     for (const Literal& copy : whole.AsResultsOfBefore(result)) {
       if (!SameResult(before.result, copy)) return copy;

@@ -13,6 +13,10 @@ namespace hlocheck {
 // it does not.
 absl::StatusOr<Program> WithModule(const Program& program, Module module);
 
+// Also tells `after` how it is partitioned.
+absl::StatusOr<Obligation> ObligationBetween(const Evaluated& before,
+                                             Evaluated& after);
+
 // Evaluates `after.program`, fills in the rest of `after`, and judges it. An
 // error means that it could not be evaluated. With a failure, `after.result` is
 // the result that is wrong.

@@ -80,7 +80,7 @@ std::vector<Literal> Part(std::vector<Literal> lanes, int64_t first,
 
 bool IsElementwise(const Obligation& obligation) {
   return obligation.before.devices == 0 && !obligation.tiles &&
-         !obligation.before.arguments.empty() &&
+         !obligation.before.module.entry->parameters().empty() &&
          IsElementwise(obligation.before.module) &&
          IsElementwise(obligation.after.module);
 }

@@ -190,7 +190,7 @@ absl::StatusOr<Ruling> TryOrFail(const Obligation& obligation,
                      Trial(obligation, terms, options, before, observed).Run());
     if (ruling.holds && options.is_cut &&
         ChangesSettledBits(before, observed, terms)) {
-      ruling = Ruling::Unknown("a zero or a NaN has other bits");
+      ruling = Ruling::Unknown(kOtherSpecialBits);
     }
     if (!worst || ruling.judgement.verdict > worst->judgement.verdict)
       worst = std::move(ruling);

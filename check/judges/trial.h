@@ -22,6 +22,9 @@ struct TrialOptions {
 Ruling Try(const Obligation& obligation, const Terms& terms,
            const TrialOptions& options);
 
+// Why a claim is unknown that ChangesSettledBits.
+inline constexpr char kOtherSpecialBits[] = "a zero or a NaN has other bits";
+
 // A result may have another zero or NaN than `before` must give. But a
 // reciprocal or a bitcast would see that, so such a value must be judged with
 // its users.

@@ -126,6 +126,27 @@ Program ReduceWhile(Program program, const ReduceOptions& options,
   return program;
 }
 
+std::optional<Finding> FailureOfExcerpt(const Failure& failure,
+                                        const CheckOptions& options) {
+  const Obligation* excerpt = failure.judgement.excerpt.get();
+  if (excerpt == nullptr) return std::nullopt;
+  CheckOptions drawn = options;
+  drawn.has_drawn_inputs = true;
+  // One of our own passes may have promised more than the policy asks for.
+  for (const Policy& policy :
+       {failure.pipeline.policy, HloPolicy(), ExactPolicy()}) {
+    const Failure alike{.stage = failure.stage,
+                        .judgement = failure.judgement,
+                        .pipeline = {.policy = policy,
+                                     .after = excerpt->after.module,
+                                     .after_name = failure.stage}};
+    if (std::optional<Finding> found =
+            FailsAlike(excerpt->before, alike, drawn))
+      return found;
+  }
+  return std::nullopt;
+}
+
 Finding Reduce(Finding finding, const ReduceOptions& options) {
   if (finding.failure().pipeline.actual) return finding;
   HostCallbacks::RunNoMore();

@@ -36,6 +36,10 @@ std::optional<Finding> FailsAlike(Program candidate, const Failure& known,
 // Without the passes that the failure does not need.
 Finding WithFewestPasses(Finding finding, const CheckOptions& options);
 
+// For a failure of a large module: that of the part which shows it.
+std::optional<Finding> FailureOfExcerpt(const Failure& failure,
+                                        const CheckOptions& options);
+
 // The finding must have a failure. Also drops the passes that it does not need.
 Finding Reduce(Finding finding, const ReduceOptions& options);
 

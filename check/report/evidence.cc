@@ -76,8 +76,8 @@ std::vector<std::string> EvidenceOf(const Report& report) {
   }
   if (!held.empty()) {
     lines.push_back(absl::StrCat(
-        held.contains(Grounds::kSamples) ? "held, but not proved"
-                                         : "held on " + inputs,
+        held.rbegin()->first >= Grounds::kSamples ? "held, but not proved"
+                                                  : "held on " + inputs,
         ": ", Counted(Total(held), "obligation"), ", by ", Judges(held)));
   }
   if (has_run) lines.push_back("the results were compared on " + inputs);
@@ -97,7 +97,8 @@ std::string HowSettled(const Settled& obligation) {
     return absl::StrCat("proved by ", NameOf(obligation.grounds));
   if (!IsSearched(obligation))
     return absl::StrCat("on these inputs, by ", NameOf(obligation.grounds));
-  return absl::StrCat("on samples", obligation.unproved.empty() ? "" : "; ",
+  return absl::StrCat("on ", NameOf(obligation.grounds),
+                      obligation.unproved.empty() ? "" : "; ",
                       obligation.unproved);
 }
 

@@ -17,6 +17,7 @@
 
 namespace hlocheck {
 
+struct Thrift;
 class Search;
 
 // The culprit's stage when a backend got a module wrong.
@@ -73,6 +74,9 @@ struct CheckOptions {
   bool has_drawn_inputs = false;
   // Unless it is null, passes are also judged on other inputs than the given.
   Search* search = nullptr;
+  // Set within a check, if the module is too costly to run at each stage.
+  Thrift* thrift = nullptr;
+  bool generates_code = true;  // Otherwise only passes are judged.
   // Called as each stage is done.
   std::function<void(const Stage&)> on_stage{};
 };

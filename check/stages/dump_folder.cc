@@ -20,6 +20,10 @@
 namespace hlocheck {
 namespace {
 
+// XLA:CPU always dumps it, and then only hoists small loops and schedules.
+constexpr char kLastOfTheCpuPipelines[] =
+    ".HLO_passes_after_layout_assignment.after_copy-insertion.";
+
 namespace fs = std::filesystem;
 
 constexpr int64_t kFirst = -1;
@@ -283,6 +287,10 @@ class Sorter {
       } else {
         stage.follows_a_gap = file.step > (goes_on ? last->step + 1 : 0);
       }
+      dump.ends_before_scheduling =
+          file.step != kLast &&
+          (dump.ends_before_scheduling ||
+           absl::StrContains(file.stage.path, kLastOfTheCpuPipelines));
       last = &file;
     }
     return dump;

@@ -41,6 +41,9 @@ struct Dump {
   std::string options{};  // The text of those that are not XLA's defaults.
   // Whether the last stage is what code is made from.
   bool is_complete = false;
+  // Otherwise, whether it is a CPU's, and goes on to the last of the passes
+  // that come before scheduling.
+  bool ends_before_scheduling = false;
   Platform platform = Platform::kUnknown;
   // Two files for one step, which different runs must have left.
   std::string conflict{};

@@ -9,7 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "check/judges/explanation.h"
 #include "check/judges/rewrite.h"
-#include "check/search.h"
+#include "check/thrift.h"
 #include "hlo/io/file.h"
 #include "hlo/status_macros.h"
 
@@ -134,8 +134,7 @@ bool JudgeStages(std::span<const DumpedStage> stages, const Policy& policy,
         !next.ok() || !MayHideAnUnstableTopK(dumped, current.program.module,
                                              next->program.module);
     const absl::StatusOr<Judgement> judged =
-        next.ok() ? JudgePass(current, *next, terms, options.search)
-                  : next.status();
+        next.ok() ? JudgeStage(current, *next, terms, options) : next.status();
     Stage stage{.name = dumped.pass};
     reached = judged.ok();
     if (judged.ok() || absl::IsFailedPrecondition(judged.status())) {
@@ -166,7 +165,7 @@ bool JudgeStages(std::span<const DumpedStage> stages, const Policy& policy,
                                .is_in_backend = true,
                                .before = current.program.module,
                                .after = next->program.module};
-      if (judged.ok())
+      if (judged.ok() && next->run == Evaluated::Run::kOwn)
         report.failure->observed = NestedLike(
             current.program.module.entry->root().shape, next->result);
       return false;

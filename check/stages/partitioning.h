@@ -27,6 +27,9 @@ class Partitioning {
                                          const Module& partitioned);
 
   int64_t devices() const { return devices_; }
+  // By the array's place among those of the parameters, or of the result.
+  const Tiling& OfParameter(int64_t i) const { return parameters_[i].tiling; }
+  const Tiling& OfResult(int64_t i) const { return results_[i].tiling; }
 
   // These take any tuple of the arrays and give a flat one. Tiles have a
   // leading axis for the devices.

@@ -216,11 +216,4 @@ Matrix RoundedProduct(const Matrix& a, const Matrix& b, bool narrow,
   return narrow ? NarrowProduct(a, b, type) : WideProduct(a, b, FormatOf(type));
 }
 
-double Quantum(double x) {
-  if (x == 0) return kInfinity;
-  const uint64_t bits = std::bit_cast<uint64_t>(std::fabs(x));
-  if (bits << 12 == 0) return std::fabs(x);
-  return std::fabs(x) - std::bit_cast<double>(bits & (bits - 1));
-}
-
 }  // namespace hlocheck

@@ -4,6 +4,8 @@
 #ifndef INTERPRETER_ARITHMETIC_MATRIX_H_
 #define INTERPRETER_ARITHMETIC_MATRIX_H_
 
+#include <bit>
+#include <cmath>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -39,7 +41,12 @@ Matrix RoundedProduct(const Matrix& a, const Matrix& b, bool narrow,
                       ElementType type);
 
 // The weight of the lowest set bit, of which `x` is a multiple. Infinite for 0.
-double Quantum(double x);
+inline double Quantum(double x) {
+  const uint64_t bits = std::bit_cast<uint64_t>(std::fabs(x));
+  const double rest =
+      bits << 12 == 0 ? 0 : std::bit_cast<double>(bits & (bits - 1));
+  return x == 0 ? INFINITY : std::fabs(x) - rest;
+}
 
 }  // namespace hlocheck
 

@@ -32,43 +32,6 @@ Ids IdsOf(const Instruction& op) {
              : Ids::kPartitions;
 }
 
-// The devices of this one's group, in order. Empty if it is in none.
-absl::StatusOr<Dims> GroupOf(const Device& device, const Instruction& op) {
-  const Ids ids = IdsOf(op);
-  const Topology& topology = device.topology;
-  const auto [own, count] =
-      ids == Ids::kDevices ? std::pair(device.id, topology.devices())
-      : ids == Ids::kPartitions
-          ? std::pair(device.partition(), topology.partitions)
-          : std::pair(device.replica(), topology.replicas);
-  const Groups& groups = op.Get(attr::kReplicaGroups);
-  Dims listed = groups.empty() ? DimsExcept(count) : Dims();
-  int64_t needed = 0;
-  for (const Dims& group : groups) {
-    needed = std::max(needed, std::ranges::max(group) + 1);
-    if (std::ranges::count(group, own) > 0) listed = group;
-  }
-  if (needed > count) {
-    return BadOp(op, absl::StrCat("names ", needed,
-                                  ids == Ids::kDevices      ? " devices"
-                                  : ids == Ids::kPartitions ? " partitions"
-                                                            : " replicas",
-                                  " where there are ", count, " (--devices)"));
-  }
-  if (ids == Ids::kDevices) return listed;
-  Dims members;
-  for (int64_t id : listed) {
-    ASSIGN_OR_RETURN(const int64_t peer,
-                     PeerOf(device, op, ids == Ids::kPartitions, id));
-    if (ids != Ids::kWholeReplicas) members.push_back(peer);
-    for (int64_t p = 0; ids == Ids::kWholeReplicas && p < topology.partitions;
-         ++p) {
-      members.push_back(id * topology.partitions + p);
-    }
-  }
-  return members;
-}
-
 // Operand k of each member.
 Arrays Column(std::span<const Literal> brought, size_t k) {
   Arrays column;
@@ -232,6 +195,42 @@ absl::StatusOr<Literal> Communicate(Device& device, const Instruction& op,
 }
 
 }  // namespace
+
+absl::StatusOr<Dims> GroupOf(const Device& device, const Instruction& op) {
+  const Ids ids = IdsOf(op);
+  const Topology& topology = device.topology;
+  const auto [own, count] =
+      ids == Ids::kDevices ? std::pair(device.id, topology.devices())
+      : ids == Ids::kPartitions
+          ? std::pair(device.partition(), topology.partitions)
+          : std::pair(device.replica(), topology.replicas);
+  const Groups& groups = op.Get(attr::kReplicaGroups);
+  Dims listed = groups.empty() ? DimsExcept(count) : Dims();
+  int64_t needed = 0;
+  for (const Dims& group : groups) {
+    needed = std::max(needed, std::ranges::max(group) + 1);
+    if (std::ranges::count(group, own) > 0) listed = group;
+  }
+  if (needed > count) {
+    return BadOp(op, absl::StrCat("names ", needed,
+                                  ids == Ids::kDevices      ? " devices"
+                                  : ids == Ids::kPartitions ? " partitions"
+                                                            : " replicas",
+                                  " where there are ", count, " (--devices)"));
+  }
+  if (ids == Ids::kDevices) return listed;
+  Dims members;
+  for (int64_t id : listed) {
+    ASSIGN_OR_RETURN(const int64_t peer,
+                     PeerOf(device, op, ids == Ids::kPartitions, id));
+    if (ids != Ids::kWholeReplicas) members.push_back(peer);
+    for (int64_t p = 0; ids == Ids::kWholeReplicas && p < topology.partitions;
+         ++p) {
+      members.push_back(id * topology.partitions + p);
+    }
+  }
+  return members;
+}
 
 absl::StatusOr<Brought> ShareInGroup(Device& device, const Instruction& op,
                                      Literal value) {

@@ -19,6 +19,9 @@ absl::StatusOr<Literal> ApplyCollective(Device& device, const Instruction& op,
                                         std::span<Literal> operands,
                                         ScalarFunction* combiner);
 
+// The devices of this one's group, in order. Empty if it is in none.
+absl::StatusOr<Dims> GroupOf(const Device& device, const Instruction& op);
+
 // What each member of the device's group for `op` brings, in their order, and
 // the device's own place among them. None if it is in no group.
 struct Brought {

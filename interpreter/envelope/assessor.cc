@@ -1,6 +1,7 @@
 #include "interpreter/envelope/assessor.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -10,6 +11,7 @@
 #include "interpreter/envelope/factor_equations.h"
 #include "interpreter/envelope/noise_limits.h"
 #include "interpreter/envelope/planes.h"
+#include "interpreter/envelope/room.h"
 #include "interpreter/envelope/routines.h"
 #include "interpreter/envelope/slack.h"
 #include "interpreter/movement.h"
@@ -34,6 +36,55 @@ bool FeedsOut(const Instruction& op) {
          (op.opcode == Opcode::kSend && op.Get(attr::kIsHostTransfer));
 }
 
+// From this size on, an array's bounds cost more than a look at whether they
+// are needed.
+constexpr int64_t kElementsWorthALook = 1 << 12;
+
+bool IsLong(const Shape& shape) {
+  return shape.is_array() && shape.element_count() >= kElementsWorthALook;
+}
+
+// Whether intervals have grown so far that nothing after them could be judged.
+bool SaysNothing(const Enclosure& x) {
+  constexpr int64_t kSamples = 61;
+  constexpr double kHopelessWidth = 1e3;
+  if (x.is_unbounded()) return true;
+  if (x.ranges().empty() || !IsFloat(x.type())) return false;
+  double largest = 0;
+  std::vector<double> radii;
+  for (int64_t i = 0; i < kSamples; ++i) {
+    const Bounded element = x.at(i * (x.element_count() - 1) / (kSamples - 1));
+    if (!std::isfinite(element.center->real()) ||
+        element.range.basis != Basis::kGrown)
+      return false;
+    largest = std::max(largest, std::fabs(element.center->real()));
+    radii.push_back(RadiusOf(x.type(), element));
+  }
+  return largest > 0 && std::ranges::min(radii) > kHopelessWidth * largest;
+}
+
+// A trip of a loop must not cost as much as the whole array that it updates.
+std::optional<Enclosure> MoveWindow(const Instruction& op,
+                                    std::span<Enclosure> operands) {
+  const bool updates = op.opcode == Opcode::kDynamicUpdateSlice;
+  if (!updates && op.opcode != Opcode::kDynamicSlice) return std::nullopt;
+  const std::span<const Enclosure> data = operands.first(updates ? 2 : 1);
+  const std::span<const Enclosure> indices = operands.subspan(data.size());
+  if (op.shape.is_dynamic() ||
+      !std::ranges::all_of(indices, &Enclosure::pinned) ||
+      operands[0].element_count() < kElementsWorthALook ||
+      std::ranges::any_of(data, [&](const Enclosure& x) {
+        return x.is_unbounded() || x.type() != op.shape.type();
+      }))
+    return std::nullopt;
+  const Dims sizes = updates ? operands[1].center().dims() : op.shape.dims();
+  const Dims starts =
+      ClampedStarts(CentersOf(indices), operands[0].center().dims(), sizes);
+  if (!updates) return operands[0].Slice(starts, sizes);
+  operands[0].UpdateSlice(operands[1], starts);
+  return std::move(operands[0]);
+}
+
 }  // namespace
 
 Assessor::Assessor(const Module& module, const Policy& policy,
@@ -41,6 +92,7 @@ Assessor::Assessor(const Module& module, const Policy& policy,
                    Adjustment adjust)
     : entry_(*module.entry),
       policy_(policy),
+      limits_(limits),
       evaluator_(limits, device),
       devices_(device),
       adjust_(std::move(adjust)),
@@ -77,6 +129,14 @@ absl::StatusOr<Enclosure> Assessor::Apply(const Computation& computation,
     for (const Enclosure& array : operands[0].Leaves())
       outfeed_.push_back(has_certain_course_ ? array : Uncertain(array));
   }
+  if (!given.operands.empty() &&
+      !computation.operand(given, 0).shape.is_dynamic()) {
+    if (std::optional<Enclosure> moved = MoveWindow(given, operands))
+      return *std::move(moved);
+  }
+  if (IsLong(given.shape))
+    RETURN_IF_ERROR(CheckRoom(
+        given.shape.element_count() * kBytesOfABoundedElement, limits_));
   std::vector<Literal> centers = CentersOf(operands);
   std::optional<Instruction> narrowed;
   if (NeedsNarrowing(computation, given, centers)) {
@@ -91,9 +151,48 @@ absl::StatusOr<Enclosure> Assessor::Apply(const Computation& computation,
   const Instruction& op = narrowed ? *narrowed : given;
   ASSIGN_OR_RETURN(const Literal center,
                    evaluator_.Dispatch(computation, op, centers));
-  const OpToBound in{computation, op,         operands,      center,
-                     policy_,     evaluator_, call_untraced_};
-  return policy_.exact ? Enclosure(center) : Bound(in, given, step);
+  const OpToBound in{computation, op,         operands,       center,
+                     policy_,     evaluator_, call_untraced_, limits_.threads};
+  if (policy_.exact || (!CrossesDevices(op) &&
+                        WasObserved(given, operands, [&] { return &center; })))
+    return Enclosure(center);
+  const bool computes =
+      step.kernel || FamilyOf(op.opcode) == OpFamily::kContraction;
+  if (computes && IsLong(op.shape) && op.opcode != Opcode::kSelect &&
+      IsFloat(op.shape.type()) && std::ranges::any_of(operands, SaysNothing))
+    return Enclosure::Unbounded(center);
+  return Bound(in, given, step);
+}
+
+std::optional<Enclosure> Assessor::Skip(const Computation& computation,
+                                        const Instruction& op,
+                                        std::span<Enclosure> operands) {
+  absl::StatusOr<Literal> center;
+  const bool is_same =
+      !op.called[0]->has_side_effect() && WasObserved(op, operands, [&] {
+        std::vector<Literal> centers = CentersOf(operands);
+        center = evaluator_.Apply(computation, op, centers);
+        return center.ok() ? &*center : nullptr;
+      });
+  return is_same ? std::optional(Enclosure(*center)) : std::nullopt;
+}
+
+bool Assessor::WasObserved(const Instruction& op,
+                           std::span<const Enclosure> operands,
+                           absl::FunctionRef<const Literal*()> center) {
+  const bool is_worth_it =
+      std::ranges::any_of(operands, [](const Enclosure& x) {
+        return x.element_count() >= kElementsWorthALook;
+      });
+  const Literal* observed =
+      is_worth_it && !policy_.algebraic && frames_.back() != nullptr
+          ? frames_.back()->FindValue(op.name)
+          : nullptr;
+  if (observed == nullptr || !op.shape.is_array() ||
+      !std::ranges::all_of(operands, &Enclosure::pinned))
+    return false;
+  const Literal* own = center();
+  return own != nullptr && *own == *observed;
 }
 
 absl::StatusOr<Enclosure> Assessor::Bound(const OpToBound& in,

@@ -39,6 +39,9 @@ class Assessor {
   absl::StatusOr<Enclosure> Apply(const Computation& computation,
                                   const ScheduledOp& step,
                                   std::span<Enclosure> operands);
+  std::optional<Enclosure> Skip(const Computation& computation,
+                                const Instruction& op,
+                                std::span<Enclosure> operands);
   void Observe(const Computation& computation, InstructionId id,
                Enclosure& value);
   void Enter(const Instruction& caller, int64_t i, bool is_certain);
@@ -58,6 +61,9 @@ class Assessor {
                                  const TraceFrame* trace);
   absl::StatusOr<Enclosure> Bound(const OpToBound& in, const Instruction& given,
                                   const ScheduledOp& step);
+  // Whether the run had this very value, from operands that are known.
+  bool WasObserved(const Instruction& op, std::span<const Enclosure> operands,
+                   absl::FunctionRef<const Literal*()> center);
   // Puts the factors that the run had in place of their bounds, if they meet
   // their equations.
   void SettleFactors(const OpToBound& in, const Instruction& given,
@@ -71,6 +77,7 @@ class Assessor {
 
   const Computation& entry_;
   const Policy& policy_;
+  EvaluationLimits limits_;
   Evaluator evaluator_;
   DeviceBounds devices_;
   Adjustment adjust_;

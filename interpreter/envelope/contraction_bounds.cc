@@ -5,10 +5,12 @@
 #include <cmath>
 
 #include "interpreter/arithmetic/matrix.h"
+#include "interpreter/arithmetic/vectorized.h"
 #include "interpreter/contraction.h"
 #include "interpreter/elementwise.h"
 #include "interpreter/envelope/element_bounds.h"
 #include "interpreter/envelope/op_bounds.h"
+#include "interpreter/envelope/plain_bounds.h"
 #include "interpreter/envelope/product_error.h"
 #include "interpreter/envelope/sum_bounds.h"
 #include "interpreter/packed_factors.h"
@@ -81,41 +83,41 @@ void AllowForSlices(const DotAlgorithm& algorithm, std::span<Range> line) {
   }
 }
 
-// What is not finite counts as zero here, and marks its row.
-struct FactorBounds {
-  FactorBounds(const Enclosure& x, const Factor& factor, const Policy& policy,
-               const DotAlgorithm& algorithm)
-      : middle(factor.lines.size(), factor.terms.size()),
-        size(middle),
-        radius(middle),
-        quanta(middle.rows, kInfinity),
-        is_finite(middle.rows, true) {
-    for (int64_t i = 0; i < middle.rows; ++i) {
+// The ranges of one side of a matrix product, by middle and radius. What is not
+// finite counts as zero here, and marks its row.
+class FactorBounds {
+ public:
+  // `is_plain` promises that it is pinned, and that the algorithm and the
+  // policy leave each element as it is.
+  FactorBounds(const Enclosure& x, bool is_plain, const Factor& factor,
+               const Policy& policy, const DotAlgorithm& algorithm)
+      : middle(is_plain ? LoadMatrix(x.center(), factor, std::nullopt)
+                        : Matrix(factor.lines.size(), factor.terms.size())),
+        size(middle.rows, middle.columns),
+        radius(is_plain ? 0 : middle.rows, middle.columns),
+        is_finite(middle.rows, true),
+        has_any_value(middle.rows, false) {
+    for (int64_t i = 0; !is_plain && i < middle.rows; ++i) {
       for (int64_t k = 0; k < middle.columns; ++k) {
         const Bounded element =
             x.Read(factor.base + factor.lines[i] + factor.terms[k], policy);
-        ranges.push_back(IsComplex(x.type())
-                             ? AsOperand(element, algorithm)
-                             : AsOperand(element.range, algorithm, policy));
+        ranges_.push_back(IsComplex(x.type())
+                              ? AsOperand(element, algorithm)
+                              : AsOperand(element.range, algorithm, policy));
       }
-      const std::span<Range> line = std::span(ranges).last(middle.columns);
+      const std::span<Range> line = std::span(ranges_).last(middle.columns);
       AllowForSlices(algorithm, line);
       for (int64_t k = 0; k < middle.columns; ++k) Store(i, k, line[k]);
     }
+    std::ranges::transform(middle.values, size.values.begin(),
+                           [](double it) { return std::fabs(it); });
+    for (int64_t i = 0; i < middle.rows; ++i)
+      quanta.push_back(QuantumOf(middle.row(i)));
   }
 
-  void Store(int64_t i, int64_t k, const Range& range) {
-    if (!range.is_finite()) {
-      is_finite[i] = false;
-      return;
-    }
-    const double mid =
-        range.is_point() ? range.lo : range.lo / 2 + range.hi / 2;
-    middle.at(i, k) = mid;
-    size.at(i, k) = std::fabs(mid);
-    radius.at(i, k) = std::max(range.hi - mid, mid - range.lo);
-    has_radius |= !range.is_point();
-    quanta[i] = std::min(quanta[i], Quantum(mid));
+  Range at(int64_t i, int64_t k) const {
+    return ranges_.empty() ? Range{middle.at(i, k), middle.at(i, k)}
+                           : ranges_[i * middle.columns + k];
   }
 
   Matrix middle;
@@ -123,18 +125,47 @@ struct FactorBounds {
   Matrix radius;
   std::vector<double> quanta;
   std::vector<bool> is_finite;
-  std::vector<Range> ranges;
+  std::vector<bool> has_any_value;  // An element that may be anything, or NaN.
   bool has_radius = false;
+
+ private:
+  static double QuantumOf(std::span<const double> row) {
+    return Vectorized([=] {
+      double least = kInfinity;
+      for (const double x : row) least = std::min(least, Quantum(x));
+      return least;
+    });
+  }
+
+  void Store(int64_t i, int64_t k, const Range& range) {
+    if (!range.is_finite()) {
+      is_finite[i] = false;
+      if (range.may_nan && range.lo == -kInfinity && range.hi == kInfinity)
+        has_any_value[i] = true;
+      return;
+    }
+    const double mid =
+        range.is_point() ? range.lo : range.lo / 2 + range.hi / 2;
+    middle.at(i, k) = mid;
+    radius.at(i, k) = std::max(range.hi - mid, mid - range.lo);
+    has_radius |= !range.is_point();
+  }
+
+  std::vector<Range> ranges_;  // Empty if it is plain.
 };
 
 // How far the exact sums move as the operands cross their ranges.
 Matrix Spread(const FactorBounds& a, const FactorBounds& b) {
-  if (!a.has_radius && !b.has_radius) return {a.size.rows, b.size.rows};
+  if (!b.has_radius) {
+    return a.has_radius ? ApproximateProduct(a.radius, b.size)
+                        : Matrix(a.size.rows, b.size.rows);
+  }
+  Matrix spread = ApproximateProduct(a.size, b.radius);
+  if (!a.has_radius) return spread;
   Matrix b_largest = b.size;
   for (size_t i = 0; i < b_largest.values.size(); ++i) {
     b_largest.values[i] += b.radius.values[i];
   }
-  Matrix spread = ApproximateProduct(a.size, b.radius);
   const Matrix rest = ApproximateProduct(a.radius, b_largest);
   for (size_t i = 0; i < rest.values.size(); ++i) {
     spread.values[i] += rest.values[i];
@@ -150,72 +181,95 @@ class ContractionBounds {
         algorithm_(LoosestAlgorithm(in.computation, in.op, in.policy)),
         lhs_(Factors(in.operands[0])),
         rhs_(Factors(in.operands[1])),
-        centers_(in.center) {
-    if (in.op.opcode == Opcode::kConvolution) FindInfiniteFilters(in.op);
-    // What no product reaches is all padding, which may be multiplied as zero.
-    for (int64_t i = 0; i < centers_.element_count(); ++i) {
-      ranges_.push_back(Settle(type_, centers_.at(i).center,
-                               {.may_nan = HasInfiniteFilter(i)}));
-    }
+        is_plain_{IsPlain(lhs_), IsPlain(rhs_)},
+        centers_(in.center),
+        ranges_(centers_.element_count()) {
+    if (in.op.opcode == Opcode::kConvolution && !is_plain_[1])
+      FindInfiniteFilters(in.op);
   }
 
+  // Several threads may call it at once.
   void Bound(const MatrixProduct& product) {
-    const FactorBounds a(lhs_, product.lhs, policy_, algorithm_);
-    const FactorBounds b(rhs_, product.rhs, policy_, algorithm_);
+    const FactorBounds a(lhs_, is_plain_[0], product.lhs, policy_, algorithm_);
+    const FactorBounds b(rhs_, is_plain_[1], product.rhs, policy_, algorithm_);
     const Matrix sums = ApproximateProduct(a.middle, b.middle);
     const Matrix sizes = ApproximateProduct(a.size, b.size);
     const Matrix spreads = Spread(a, b);
+
     const FloatFormat& format = FormatOf(*algorithm_.accumulator);
     const int64_t terms = a.middle.columns;
     const auto roundings =
         static_cast<double>(IsComplex(type_) ? 4 * terms + 4 : terms);
     const double inexactness =
         algorithm_.relative_error + roundings * algorithm_.sum_error;
-    const double growth = roundings * format.UnitRoundoff() + inexactness +
-                          2 * ProductError(terms);
+    const double roundoff = format.UnitRoundoff();
+    const double largest = format.MaxFinite();
+    const double growth =
+        roundings * roundoff + inexactness + 2 * ProductError(terms);
     const double underflow =
         policy_.flushes_subnormals ? format.MinNormal() : format.MinPositive();
+    const RoundedRange nothing(type_, policy_);
+    std::vector<Lane> centers(sums.columns * LanesPer(type_));
+
     for (int64_t i = 0; i < sums.rows; ++i) {
+      const int64_t line = product.result.base + product.result.lines[i];
+      GatherLanes(centers_.center(), line, product.result.terms.data(),
+                  sums.columns, centers.data());
       for (int64_t j = 0; j < sums.columns; ++j) {
-        const int64_t at = product.result.base + product.result.lines[i] +
-                           product.result.terms[j];
+        const int64_t at = line + product.result.terms[j];
         const double size = sizes.at(i, j) + spreads.at(i, j);
         const double quantum = a.quanta[i] * b.quanta[j];
         const bool exact = spreads.at(i, j) == 0 && quantum >= underflow &&
-                           size * format.UnitRoundoff() <= quantum &&
-                           inexactness == 0 && !IsComplex(type_);
+                           size * roundoff <= quantum && inexactness == 0 &&
+                           !IsComplex(type_);
         const double error =
             exact ? 0
                   : spreads.at(i, j) + growth * size + roundings * underflow;
-        const bool ordinary = a.is_finite[i] && b.is_finite[j] &&
-                              size + error <= format.MaxFinite();
-        Range range;
+        const bool ordinary =
+            a.is_finite[i] && b.is_finite[j] && size + error <= largest;
+        Range range = Range::Everything(type_);
+        RoundedRange out = nothing;
         if (IsComplex(type_)) {
-          range = ordinary ? Range{0, error} : Range::Everything(type_);
-        } else {
-          RoundedRange out(type_, policy_);
-          if (ordinary) {
-            out.Add(Range{sums.at(i, j) - error, sums.at(i, j) + error});
-          } else {
-            SumBounds sum(*algorithm_.accumulator, policy_);
-            for (int64_t k = 0; k < terms; ++k) {
-              sum.AddProduct(a.ranges[i * terms + k], b.ranges[j * terms + k],
-                             inexactness);
-            }
-            sum.AddTo(out);
-          }
+          if (ordinary) range = {0, error};
+        } else if (ordinary) {
+          out.Add(Range{sums.at(i, j) - error, sums.at(i, j) + error});
+          range = out.range();
+        } else if (terms <= kMostTermsOfAnyValue ||
+                   (!a.has_any_value[i] && !b.has_any_value[j])) {
+          SumBounds sum(*algorithm_.accumulator, policy_);
+          for (int64_t k = 0; k < terms; ++k)
+            sum.AddProduct(a.at(i, k), b.at(j, k), inexactness);
+          sum.AddTo(out);
           range = out.range();
         }
         // Padding may be multiplied as zero instead of skipped.
         range.may_nan |= product.skips_padding && HasInfiniteFilter(at);
-        ranges_[at] = Settle(type_, centers_.at(at).center, range);
+        ranges_[at] = Settle(type_, &centers[j * LanesPer(type_)], range);
       }
     }
   }
 
-  Enclosure Finish() && { return {centers_.center(), std::move(ranges_)}; }
+  Enclosure Finish() && {
+    // What no product reaches is all padding, which may be multiplied as zero.
+    for (int64_t i = 0; i < std::ssize(ranges_); ++i) {
+      if (ranges_[i].has_numbers() || ranges_[i].may_nan) continue;
+      ranges_[i] = Settle(type_, centers_.at(i).center,
+                          {.may_nan = HasInfiniteFilter(i)});
+    }
+    return {centers_.center(), std::move(ranges_)};
+  }
 
  private:
+  // With a term that may be anything, only a factor of zero or an infinity
+  // could say more of the sum. That is looked for in short sums alone.
+  static constexpr int64_t kMostTermsOfAnyValue = 16;
+
+  bool IsPlain(const Enclosure& x) const {
+    return x.pinned() && IsFloat(x.type()) && !algorithm_.operand_format &&
+           algorithm_.slice_floor == 0 && algorithm_.scaled_slice_floor == 0 &&
+           HasOnlyPlainValues(x.center());
+  }
+
   void FindInfiniteFilters(const Instruction& convolution) {
     const ConvolutionDims& labels = convolution.Get(attr::kDimLabels);
     const Dims dims = rhs_.center().dims();
@@ -243,6 +297,7 @@ class ContractionBounds {
   DotAlgorithm algorithm_;
   Enclosure lhs_;
   Enclosure rhs_;
+  bool is_plain_[2];
   Enclosure centers_;
   // For each feature of a convolution's result, whether a weight is not finite.
   std::vector<bool> is_infinite_;
@@ -290,12 +345,9 @@ Enclosure BoundContraction(const OpToBound& in) {
   }
   ContractionBounds bounds({in.computation, in.op, factors, in.center,
                             in.policy, in.evaluator, in.call});
-  auto bound = [&](const MatrixProduct& product) { bounds.Bound(product); };
-  const Dims lhs = factors[0].center().dims();
-  const Dims rhs = factors[1].center().dims();
-  in.op.opcode == Opcode::kRaggedDot
-      ? ForEachRaggedProduct(in.op, lhs, rhs, in.operands[2].center(), bound)
-      : ForEachProduct(in.op, lhs, rhs, bound);
+  ShareProducts(in.op, factors[0].center(), factors[1].center(),
+                CentersOf(in.operands), in.threads,
+                [&](const MatrixProduct& product) { bounds.Bound(product); });
   return std::move(bounds).Finish();
 }
 

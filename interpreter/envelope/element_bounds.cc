@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "interpreter/elementwise.h"
+#include "interpreter/envelope/plain_bounds.h"
+#include "interpreter/parallel.h"
 
 namespace hlocheck {
 namespace {
@@ -59,33 +61,56 @@ Range BoundElement(const ElementOp& op) {
   return Settle(type, op.center, narrowed.range());
 }
 
-Enclosure BoundElementwise(const Kernel& kernel, const Policy& policy,
-                           std::span<const Enclosure* const> operands,
-                           Literal center) {
-  const int64_t count = center.element_count();
-  const size_t arity = operands.size();
+Range BoundOne(const Kernel& kernel, const Policy& policy,
+               std::span<const Enclosure* const> operands,
+               const Literal& center, int64_t i) {
   Bounded elements[3];
   const Bounded* pointers[3];
-  for (size_t k = 0; k < arity; ++k) {
+  Basis basis = BasisOnKnownOperands(kernel);
+  for (size_t k = 0; k < operands.size(); ++k) {
+    const Enclosure& operand = *operands[k];
     pointers[k] =
-        &elements[std::ranges::find(operands, operands[k]) - operands.begin()];
+        &elements[std::ranges::find(operands, &operand) - operands.begin()];
+    elements[k] =
+        operand.at(operand.element_count() == center.element_count() ? i : 0);
+    if (!elements[k].range.pinned) basis = Basis::kGrown;
+    elements[k].range = Flushed(operand.type(), policy, elements[k]);
   }
-  const Basis on_known_operands = BasisOnKnownOperands(kernel);
+  Lane value[2];
+  LoadLanes(center, i, 1, value);
+  Range range =
+      BoundElement({kernel, policy, {pointers, operands.size()}, value});
+  range.basis = std::max(range.basis, basis);
+  return range;
+}
+
+Enclosure BoundElementwise(const Kernel& kernel, const Policy& policy,
+                           std::span<const Enclosure* const> operands,
+                           Literal center, int threads) {
+  constexpr int64_t kElementsPerThread = 64 * kBlock;
+  const int64_t count = center.element_count();
+  const std::optional<PlainBounds> plain = PlainBounds::For(kernel, policy);
+  // Weights are often widened, and need no ranges for that.
+  if (plain && kernel.opcode == Opcode::kConvert &&
+      kernel.result_type == ElementType::kF32 && operands[0]->pinned() &&
+      HasOnlyPlainValues(center))
+    return Enclosure(std::move(center));
+
   std::vector<Range> ranges(count);
-  for (int64_t i = 0; i < count; ++i) {
-    Basis basis = on_known_operands;
-    for (size_t k = 0; k < arity; ++k) {
-      const Enclosure& operand = *operands[k];
-      Range& range = elements[k].range;
-      elements[k] = operand.at(operand.element_count() == count ? i : 0);
-      if (!range.pinned) basis = Basis::kGrown;
-      range = Flushed(operand.type(), policy, elements[k]);
-    }
-    Lane value[2];
-    LoadLanes(center, i, 1, value);
-    ranges[i] = BoundElement({kernel, policy, {pointers, arity}, value});
-    ranges[i].basis = std::max(ranges[i].basis, basis);
-  }
+  ParallelFor(
+      threads, count, kElementsPerThread, [&](int64_t begin, int64_t end) {
+        for (int64_t first = begin; first < end; first += kBlock) {
+          const std::span<Range> block =
+              std::span(ranges).subspan(first, std::min(kBlock, end - first));
+          const std::bitset<kBlock> left =
+              plain ? plain->Run(operands, center, first, block)
+                    : std::bitset<kBlock>().set();
+          for (size_t i = 0; left.any() && i < block.size(); ++i) {
+            if (left[i])
+              block[i] = BoundOne(kernel, policy, operands, center, first + i);
+          }
+        }
+      });
   return {std::move(center), std::move(ranges)};
 }
 

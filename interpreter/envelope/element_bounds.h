@@ -35,7 +35,11 @@ Range BoundConversion(const ElementOp& op);
 // `center` is the reference's result. A scalar operand stands for an array.
 Enclosure BoundElementwise(const Kernel& kernel, const Policy& policy,
                            std::span<const Enclosure* const> operands,
-                           Literal center);
+                           Literal center, int threads = 1);
+// Its element `i`, by BoundElement.
+Range BoundOne(const Kernel& kernel, const Policy& policy,
+               std::span<const Enclosure* const> operands,
+               const Literal& center, int64_t i);
 Enclosure BoundConverted(ElementType type, const Policy& policy,
                          const Enclosure& x);
 

@@ -2,9 +2,26 @@
 
 #include <algorithm>
 #include <iterator>
+#include <numeric>
 #include <utility>
 
+#include "interpreter/index_space.h"
+#include "interpreter/movement.h"
+
 namespace hlocheck {
+namespace {
+
+Dims PositionsInWindow(const Dims& dims, const Dims& starts,
+                       const Dims& sizes) {
+  const Dims strides = RowMajorStrides(dims);
+  const int64_t corner = std::inner_product(starts.begin(), starts.end(),
+                                            strides.begin(), int64_t{0});
+  Dims positions = Offsets(sizes, strides);
+  for (int64_t& position : positions) position += corner;
+  return positions;
+}
+
+}  // namespace
 
 Enclosure::Enclosure(Literal value) {
   for (const Literal& element : value.elements()) {
@@ -28,8 +45,7 @@ Enclosure Enclosure::Tuple(std::vector<Enclosure> elements) {
 
 Enclosure Enclosure::Unbounded(const Literal& center) {
   if (center.is_array()) {
-    Enclosure anything(center, std::vector(center.element_count(),
-                                           Range::Everything(center.type())));
+    Enclosure anything(center);
     anything.is_unbounded_ = true;
     return anything;
   }
@@ -68,11 +84,12 @@ Literal Enclosure::center() const {
 }
 
 bool Enclosure::pinned() const {
-  return ranges_ == nullptr &&
+  return ranges_ == nullptr && (!is_unbounded_ || element_count() == 0) &&
          std::ranges::all_of(elements_, &Enclosure::pinned);
 }
 
 bool Enclosure::Has(Basis basis) const {
+  if (is_unbounded_) return basis == Basis::kGrown && !pinned();
   if (ranges_ == nullptr) {
     return std::ranges::any_of(elements_, [&](const Enclosure& element) {
       return element.Has(basis);
@@ -85,7 +102,7 @@ bool Enclosure::Has(Basis basis) const {
 
 void Enclosure::Raise(Basis basis) {
   for (Enclosure& element : elements_) element.Raise(basis);
-  if (ranges_ == nullptr || is_unbounded_) return;
+  if (ranges_ == nullptr) return;
   if (ranges_.use_count() > 1)
     ranges_ = std::make_shared<std::vector<Range>>(*ranges_);
   for (Range& range : *ranges_) range.basis = std::max(range.basis, basis);
@@ -94,8 +111,41 @@ void Enclosure::Raise(Basis basis) {
 Bounded Enclosure::at(int64_t i) const {
   Bounded element{};
   LoadLanes(center_, i, 1, element.center);
-  element.range = ranges_ ? (*ranges_)[i] : PinnedRange(type(), element.center);
+  element.range = ranges_         ? (*ranges_)[i]
+                  : is_unbounded_ ? Range::Everything(type())
+                                  : PinnedRange(type(), element.center);
   return element;
+}
+
+Enclosure Enclosure::Reshaped(Literal center) const {
+  Enclosure other(std::move(center));
+  other.ranges_ = ranges_;
+  return other;
+}
+
+Enclosure Enclosure::Slice(const Dims& starts, const Dims& sizes) const {
+  Literal center = SliceAt(center_, starts, sizes);
+  if (ranges_ == nullptr) return Enclosure(std::move(center));
+  std::vector<Range> ranges;
+  for (const int64_t i : PositionsInWindow(center_.dims(), starts, sizes))
+    ranges.push_back((*ranges_)[i]);
+  return {std::move(center), std::move(ranges)};
+}
+
+void Enclosure::UpdateSlice(const Enclosure& update, const Dims& starts) {
+  if (!update.pinned() && ranges_.use_count() != 1) {
+    std::vector<Range> own(element_count());
+    for (int64_t i = 0; i < element_count(); ++i) own[i] = at(i).range;
+    ranges_ = std::make_shared<std::vector<Range>>(std::move(own));
+  } else if (ranges_.use_count() > 1) {
+    ranges_ = std::make_shared<std::vector<Range>>(*ranges_);
+  }
+  UpdateSliceAt(center_, update.center_, starts);
+  if (ranges_ == nullptr) return;
+  int64_t next = 0;
+  for (const int64_t i :
+       PositionsInWindow(center_.dims(), starts, update.center_.dims()))
+    (*ranges_)[i] = update.at(next++).range;
 }
 
 Bounded Enclosure::Read(int64_t i, const Policy& policy) const {

@@ -47,13 +47,24 @@ class Enclosure {
   ElementType type() const { return center_.type(); }
   int64_t element_count() const { return center_.element_count(); }
   Bounded at(int64_t i) const;
+  // Empty if it is pinned or unbounded.
+  std::span<const Range> ranges() const {
+    return ranges_ ? std::span<const Range>(*ranges_)
+                   : std::span<const Range>();
+  }
+  // The same ranges, for the same elements in another shape.
+  Enclosure Reshaped(Literal center) const;
+  // These cost what the window does, unless the array is shared. It must not be
+  // unbounded.
+  Enclosure Slice(const Dims& starts, const Dims& sizes) const;
+  void UpdateSlice(const Enclosure& update, const Dims& starts);
   // As an op sees it under the policy.
   Bounded Read(int64_t i, const Policy& policy) const;
 
  private:
   bool is_unbounded_ = false;
   Literal center_;  // The empty tuple for any tuple.
-  std::shared_ptr<std::vector<Range>> ranges_;  // Null if all are pinned.
+  std::shared_ptr<std::vector<Range>> ranges_;  // Null if pinned or unbounded.
   std::vector<Enclosure> elements_;
 };
 

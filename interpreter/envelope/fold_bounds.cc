@@ -85,6 +85,11 @@ void FoldBounds::Bound(const Group& group, State& results) {
       result.range = InAnyOrder(k, group, result.center);
       continue;
     }
+    if (const std::optional<Range> plain =
+            OfPlainExtreme(k, group, result.center)) {
+      result.range = *plain;
+      continue;
+    }
     if (!general) general = WithAnyCombiner(group);
     result.range = PinnedRange(type(k), result.center);
     result.range = Either(type(k), result, (*general)[k]);
@@ -124,6 +129,30 @@ Range FoldBounds::InAnyOrder(int k, const Group& group,
     for_each_term([&](const Bounded& x) { product.Multiply(x.range); });
     product.AddTo(out);
   }
+  return Settle(type(k), center, out.range());
+}
+
+std::optional<Range> FoldBounds::OfPlainExtreme(int k, const Group& group,
+                                                const Lane* center) const {
+  if ((ops_[k] != kMaximum && ops_[k] != kMinimum) || !IsFloat(type(k)) ||
+      !is_tree_ || policy_.algebraic)
+    return std::nullopt;
+  const double sign = ops_[k] == kMaximum ? 1 : -1;
+  const Range initial = Initial(k, group.result).range;
+  if (!initial.pinned || initial.lo != -sign * kInfinity) return std::nullopt;
+  Range extreme = initial;
+  const double least = FormatOf(type(k)).MinNormal();
+  for (int64_t i = 0; i < group.count; ++i) {
+    const Range member = inputs_[k].at(group.member(i)).range;
+    for (const double end : {member.lo, member.hi}) {
+      if (member.may_nan || (end != 0 && std::fabs(end) < least))
+        return std::nullopt;
+    }
+    extreme.lo = sign * std::max(sign * extreme.lo, sign * member.lo);
+    extreme.hi = sign * std::max(sign * extreme.hi, sign * member.hi);
+  }
+  RoundedRange out(type(k), policy_);
+  out.Add(extreme);
   return Settle(type(k), center, out.range());
 }
 

@@ -31,6 +31,9 @@ class FoldBounds {
   ElementType type(int k) const { return combiner_.parameter_type(k); }
 
   Range InAnyOrder(int k, const Group& group, const Lane* center) const;
+  // Of a minimum or maximum. Nothing unless all members are ordinary numbers.
+  std::optional<Range> OfPlainExtreme(int k, const Group& group,
+                                      const Lane* center) const;
   Range OfComplexTerms(int k, const State& terms, const Lane* center) const;
 
   State WithAnyCombiner(const Group& group);

@@ -26,10 +26,17 @@ using enum Opcode;
 
 // In unit roundoffs: enough to reach a neighbour about every other time.
 constexpr double kOneRounding = 1.5;
+// This moves about one value in fifty, which is enough for later roundings to
+// fall in other ways.
+constexpr double kLeastRounding = 0.6;
 // For an op that is a whole algorithm, on its operands and on its results.
 constexpr double kAlgorithm = 4;
 
 bool IsInexact(ElementType type) { return IsFloat(ComponentType(type)); }
+
+bool IsHalf(ElementType type) {
+  return type == ElementType::kBF16 || type == ElementType::kF16;
+}
 
 // From -1 to 1.
 double Uniform(uint64_t key) {
@@ -78,8 +85,10 @@ void Flush(Literal& x) {
 
 class Noise {
  public:
-  Noise(const Policy& policy, uint64_t seed, Evaluator& evaluator)
+  Noise(const Policy& policy, uint64_t seed, Shaking shaking,
+        Evaluator& evaluator)
       : policy_(policy),
+        shaking_(shaking),
         seed_(seed),
         salt_(seed * 0xd1342543de82ef95),
         evaluator_(evaluator),
@@ -105,7 +114,7 @@ class Noise {
       // A product may be fused into one of its users and not into another.
       if (policy_.contracts && (op.opcode == kAdd || op.opcode == kSubtract) &&
           computation.operand(op, i).opcode == kMultiply) {
-        Noise(policy_, salt_ + op.operands[i] + 1, evaluator_)
+        Noise(policy_, salt_ + op.operands[i] + 1, shaking_, evaluator_)
             .Shake(operands[i], kOneRounding);
       }
     }
@@ -139,6 +148,9 @@ class Noise {
   void Shake(Literal& x, double units, Spread spread) const {
     if (!x.is_array() || !IsInexact(x.type())) return;
     const FloatFormat& format = FormatOf(x.type());
+    if (shaking_ == Shaking::kAsLittleAsRounding && IsHalf(x.type()) &&
+        units <= 2 * kOneRounding)
+      units = kLeastRounding;
     const double relative = units * format.UnitRoundoff();
 
     const int width = LanesPer(x.type());
@@ -195,6 +207,12 @@ class Noise {
   void ShakeContraction(const Computation& computation, const Instruction& op,
                         std::vector<Literal> terms, Literal& result) const {
     if (!IsInexact(result.type()) || result.element_count() == 0) return;
+    const DotAlgorithm algorithm = LoosestAlgorithm(computation, op, policy_);
+    // The last rounding then hides what the sum loses, but where terms cancel.
+    if (shaking_ == Shaking::kAsLittleAsRounding && IsHalf(result.type()) &&
+        IsHalf(terms[0].type()) && algorithm.accumulator == ElementType::kF32 &&
+        !algorithm.operand_format)
+      return Shake(result, kOneRounding);
     const ElementType type = ComponentType(result.type()) == ElementType::kF64
                                  ? ElementType::kF64
                                  : ElementType::kF32;
@@ -215,7 +233,6 @@ class Noise {
     // A square may be out of the range of the algorithm's operands.
     of_squares.attributes.Set(attr::kAlgorithm, {});
     const Literal squares = Contract(of_squares, terms, 1);
-    const DotAlgorithm algorithm = LoosestAlgorithm(computation, op, policy_);
     const double roundoff =
         FormatOf(*algorithm.accumulator).UnitRoundoff() + algorithm.sum_error;
     const double product_error =
@@ -278,6 +295,7 @@ class Noise {
   }
 
   const Policy& policy_;
+  Shaking shaking_;
   uint64_t seed_;
   uint64_t salt_;
   Evaluator& evaluator_;
@@ -289,9 +307,11 @@ class Noise {
 absl::StatusOr<Literal> EvaluateWithNoise(const Program& program,
                                           const Policy& policy, uint64_t seed,
                                           const Factors& factors,
-                                          const EvaluationLimits& limits) {
+                                          const EvaluationLimits& limits,
+                                          Shaking shaking) {
   return EvaluateIntercepted(program, limits, [&](Evaluator& evaluator) {
-    return [=, models = factors.models, noise = Noise(policy, seed, evaluator)](
+    return [=, models = factors.models,
+            noise = Noise(policy, seed, shaking, evaluator)](
                const Computation& computation, const Instruction& op,
                std::span<Literal> operands) mutable {
       absl::StatusOr<Literal> value = noise.Apply(computation, op, operands);

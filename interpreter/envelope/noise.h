@@ -21,10 +21,15 @@ struct Factors {
   std::span<const Literal> models{};
 };
 
+// With kAsLittleAsRounding, a run in bf16 or f16 is hardly further from the
+// unrounded result than the reference is, but its errors are others.
+enum class Shaking : uint8_t { kFully, kAsLittleAsRounding };
+
 absl::StatusOr<Literal> EvaluateWithNoise(const Program& program,
                                           const Policy& policy, uint64_t seed,
                                           const Factors& factors,
-                                          const EvaluationLimits& limits);
+                                          const EvaluationLimits& limits,
+                                          Shaking shaking = Shaking::kFully);
 
 }  // namespace hlocheck
 

@@ -1,6 +1,8 @@
 #include "interpreter/envelope/op_bounds.h"
 
 #include <algorithm>
+#include <functional>
+#include <numeric>
 
 #include "hlo/calls/host_callbacks.h"
 #include "interpreter/custom_calls.h"
@@ -96,7 +98,7 @@ Enclosure BoundKernel(const OpToBound& in, const Kernel& kernel) {
   operands.reserve(ids.size());
   for (InstructionId id : ids)
     operands.push_back(&in.operands[std::ranges::find(ids, id) - ids.begin()]);
-  return BoundElementwise(kernel, in.policy, operands, in.center);
+  return BoundElementwise(kernel, in.policy, operands, in.center, in.threads);
 }
 
 Enclosure BoundNumeric(const OpToBound& in) {
@@ -142,6 +144,21 @@ Enclosure BoundByFamily(const OpToBound& in) {
   return HasNoFreedom(op) && in.has_known_operands()
              ? Enclosure(in.center)
              : Enclosure::Unbounded(in.center);
+}
+
+bool KeepsTheOrder(const Computation& computation, const Instruction& op) {
+  auto is_row_major = [](const Shape& shape) {
+    return !shape.layout() ||
+           (shape.layout()->details.empty() &&
+            std::ranges::is_sorted(shape.layout()->minor_to_major,
+                                   std::greater()));
+  };
+  const Shape& from = computation.operand(op, 0).shape;
+  return !op.shape.is_dynamic() && !from.is_dynamic() &&
+         (op.opcode == Opcode::kReshape ||
+          (op.opcode == Opcode::kBitcast && is_row_major(op.shape) &&
+           is_row_major(from) &&
+           from.element_count() == op.shape.element_count()));
 }
 
 bool IsExactInIntegers(const Kernel& kernel) {
@@ -199,15 +216,24 @@ Enclosure BoundMovement(const OpToBound& in) {
     return Enclosure(in.center);
   }
 
+  if (KeepsTheOrder(in.computation, op) && !data[0].is_unbounded())
+    return data[0].Reshaped(in.center);
   std::vector<Literal> operands = CentersOf(in.operands);
-  std::vector<Range> sources;
+  std::span<const Range> sources =
+      count == 1 ? data[0].ranges() : std::span<const Range>();
+  std::vector<Range> joined;
+  int64_t next = 0;
   for (size_t k = 0; k < count; ++k) {
+    Dims numbers(data[k].element_count());
+    std::iota(numbers.begin(), numbers.end(), next);
+    next += std::ssize(numbers);
     operands[k] = Literal(ElementType::kS64, operands[k].dims());
-    for (int64_t i = 0; i < data[k].element_count(); ++i) {
-      operands[k].SetBits(i, sources.size());
-      sources.push_back(data[k].at(i).range);
-    }
+    std::ranges::copy(std::as_bytes(std::span(numbers)),
+                      operands[k].mutable_data());
+    for (int64_t i = 0; sources.empty() && i < data[k].element_count(); ++i)
+      joined.push_back(data[k].at(i).range);
   }
+  if (sources.empty()) sources = joined;
   const Literal positions =
       op.opcode == Opcode::kBitcast
           ? Bitcast(
@@ -215,10 +241,12 @@ Enclosure BoundMovement(const OpToBound& in) {
                 in.computation.operand(op, 0).shape.WithType(ElementType::kS64),
                 op.shape.WithType(ElementType::kS64))
           : Move(op, operands);
-  std::vector<Range> ranges(positions.element_count());
-  for (size_t i = 0; i < ranges.size(); ++i) {
-    ranges[i] = sources[positions.GetInteger(i)];
-  }
+  std::vector<Range> ranges;
+  ranges.reserve(positions.element_count());
+  for (const int64_t i :
+       std::span(reinterpret_cast<const int64_t*>(positions.data()),
+                 positions.element_count()))
+    ranges.push_back(sources[i]);
   return {in.center, std::move(ranges)};
 }
 

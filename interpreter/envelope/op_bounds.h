@@ -32,6 +32,7 @@ struct OpToBound {
   const Policy& policy;
   Evaluator& evaluator;
   const BoundedCall& call;
+  int threads = 1;
 };
 
 // Any op that calls no computation on whole values, and stays on its device.

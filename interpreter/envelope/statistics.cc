@@ -9,6 +9,8 @@
 #include "interpreter/envelope/factor_recovery.h"
 #include "interpreter/envelope/noise.h"
 #include "interpreter/envelope/open_factors.h"
+#include "interpreter/envelope/room.h"
+#include "interpreter/envelope/rows.h"
 #include "interpreter/envelope/thresholds.h"
 
 namespace hlocheck {
@@ -53,6 +55,12 @@ struct Scatter {
     found_number |= run.finds_number;
   }
 
+  // So few runs often move an element less than they move its row.
+  void Pool(double row_error, int runs) {
+    squares = std::max<long double>(squares, runs * row_error * row_error);
+    farthest = std::max(farthest, kSigmas / kNoiseReach * row_error);
+  }
+
   bool Reaches(const Departure& observed) const {
     if (observed.leaves_numbers) return left_numbers;
     return (found_number || !observed.finds_number) &&
@@ -69,22 +77,35 @@ class Statistics {
  public:
   Statistics(const Program& program, const Literal& expected,
              const Policy& policy, const Factors& factors,
-             const EvaluationLimits& limits)
+             const EvaluationLimits& limits, bool is_costly = false)
       : program_(program),
         expected_(expected.Leaves()),
         policy_(policy),
         factors_(factors),
-        limits_(limits) {
-    for (const Literal& array : expected_)
-      scatters_.emplace_back(array.element_count());
+        limits_(limits),
+        is_costly_(is_costly),
+        row_errors_(expected_.size()) {
+    Forget();
   }
 
   absl::StatusOr<Assessment> Judge(const Literal& observed,
                                    const Assessment& bounds) {
     const std::vector<Literal> arrays = observed.Leaves();
     Assessment assessment;
+    if (!bounds.met_open_choice &&
+        std::ranges::any_of(expected_, RowLengthOf)) {
+      ASSIGN_OR_RETURN(assessment.deviation, JudgeRows(observed));
+      if (assessment.deviation) return assessment;
+      for (size_t k = 0; is_costly_ && k < arrays.size(); ++k)
+        JudgeArray(k, arrays[k], bounds, assessment);
+      if (is_costly_ && !assessment.deviation &&
+          assessment.tally.undecided == 0)
+        return assessment;
+      Forget();
+    }
     for (const int runs : {kFirstNoisyRuns, kAllNoisyRuns}) {
-      while (runs_ < runs) RETURN_IF_ERROR(RunOnceMore());
+      while (runs_ < runs)
+        RETURN_IF_ERROR(RunOnceMore(Shaking::kFully).status());
       assessment = {};
       for (size_t k = 0; k < arrays.size(); ++k)
         JudgeArray(k, arrays[k], bounds, assessment);
@@ -94,10 +115,32 @@ class Statistics {
   }
 
  private:
-  absl::Status RunOnceMore() {
+  void Forget() {
+    runs_ = 0;
+    scatters_.clear();
+    for (const Literal& array : expected_)
+      scatters_.emplace_back(array.element_count());
+  }
+
+  absl::StatusOr<std::optional<Deviation>> JudgeRows(const Literal& observed) {
     ASSIGN_OR_RETURN(
-        const Literal noisy,
-        EvaluateWithNoise(program_, policy_, ++runs_, factors_, limits_));
+        RowStatistics rows,
+        RowStatistics::For(program_, Literal::Tuple(expected_), limits_));
+    while (runs_ < kRunsForRows) {
+      ASSIGN_OR_RETURN(const Literal noisy,
+                       RunOnceMore(Shaking::kAsLittleAsRounding));
+      rows.Add(noisy);
+      const std::vector<Literal> run = noisy.Leaves();
+      for (size_t k = 0; runs_ == 1 && k < run.size(); ++k)
+        row_errors_[k] = RowErrors(expected_[k], run[k]);
+    }
+    return rows.Judge(observed);
+  }
+
+  absl::StatusOr<Literal> RunOnceMore(Shaking shaking) {
+    ASSIGN_OR_RETURN(Literal noisy,
+                     EvaluateWithNoise(program_, policy_, ++runs_, factors_,
+                                       limits_, shaking));
     const std::vector<Literal> run = noisy.Leaves();
     for (size_t k = 0; k < run.size(); ++k) {
       const bool fits = run[k].dims() == expected_[k].dims();
@@ -109,7 +152,7 @@ class Statistics {
         }
       }
     }
-    return absl::OkStatus();
+    return noisy;
   }
 
   void JudgeArray(size_t k, const Literal& observed, const Assessment& bounds,
@@ -118,6 +161,7 @@ class Statistics {
     const double median = MedianMagnitude(expected);
     const FloatFormat& format = FormatOf(expected.type());
     const bool rounds = IsFloat(ComponentType(expected.type()));
+    const int64_t row_length = RowLengthOf(expected);
     std::optional<Deviation>& deviation = assessment.deviation;
     Tally tally{.judged = expected.element_count()};
     for (int64_t i = 0; i < expected.element_count(); ++i) {
@@ -125,7 +169,11 @@ class Statistics {
       if (bounds.met_open_choice && !was_undecided) continue;
       const Departure departure(expected, observed, i);
       if (departure.is_finite() && departure.distance == 0) continue;
-      const Scatter& scatter = scatters_[k][i];
+      Scatter scatter = scatters_[k][i];
+      const double row_error =
+          row_errors_[k].empty() ? kInfinity : row_errors_[k][i / row_length];
+      if (runs_ <= kRunsForRows && !row_errors_[k].empty())
+        scatter.Pool(row_error, runs_);
       const double size = std::abs(expected.GetComplex(i));
       const double last_place =
           rounds && std::isfinite(size)
@@ -136,7 +184,9 @@ class Statistics {
           std::hypot(static_cast<double>(std::sqrt(scatter.squares / runs_)),
                      last_place / 2);
       const bool is_wide = !std::isfinite(size) ||
-                           !(likely <= kWideShare * std::fmax(size, median));
+                           !(likely <= kWideShare * std::fmax(size, median) ||
+                             (row_error <= kNoisiestRow * median &&
+                              likely <= 2 * kSigmas * row_error));
       const bool is_reached = scatter.Reaches(departure);
       // Next to a pole or the edge of a domain, the spread means little.
       const bool is_likely =
@@ -167,20 +217,22 @@ class Statistics {
   const Policy& policy_;
   Factors factors_;
   const EvaluationLimits& limits_;
+  bool is_costly_;
   std::vector<std::vector<Scatter>> scatters_;
+  std::vector<std::vector<double>> row_errors_;  // Of one noisy run.
   int runs_ = 0;
 };
 
 }  // namespace
 
-absl::StatusOr<Assessment> AssessStatistically(const Program& program,
-                                               const Literal& expected,
-                                               const Literal& observed,
-                                               const Policy& policy,
-                                               const Assessment& bounds,
-                                               const EvaluationLimits& limits) {
+absl::StatusOr<Assessment> AssessStatistically(
+    const Program& program, const Literal& expected, const Literal& observed,
+    const Policy& policy, const Assessment& bounds,
+    const EvaluationLimits& limits, bool is_costly) {
+  RETURN_IF_ERROR(CheckRoom(
+      bounds.tally.judged * static_cast<int64_t>(sizeof(Scatter)), limits));
   if (!HasOpenFactors(program.module))
-    return Statistics(program, expected, policy, {}, limits)
+    return Statistics(program, expected, policy, {}, limits, is_costly)
         .Judge(observed, bounds);
   const FittedFactors fit = FitFactors(program, expected, observed, limits);
   ASSIGN_OR_RETURN(

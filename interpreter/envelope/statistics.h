@@ -13,11 +13,12 @@ namespace hlocheck {
 // `bounds` is the assessment of the result with no trace, and `expected` the
 // reference's result. A deviation is an element that is further from that than
 // noise explains. An element is unchecked if noise moves it widely, and stays
-// undecided unless noise moves it about as far as it is.
+// undecided unless noise moves it about as far as it is. The rows of a result
+// are judged too, and if a run `is_costly`, a few runs may clear it.
 absl::StatusOr<Assessment> AssessStatistically(
     const Program& program, const Literal& expected, const Literal& observed,
     const Policy& policy, const Assessment& bounds,
-    const EvaluationLimits& limits = {});
+    const EvaluationLimits& limits = {}, bool is_costly = false);
 
 }  // namespace hlocheck
 

@@ -21,11 +21,22 @@ double StepsBetween(const Literal& a, const Literal& b, int64_t i) {
   return static_cast<double>(std::fabs(step(a) - step(b)));
 }
 
+// Within a range that is not wide, wherever in it the center lies.
+bool IsWellInside(const Range& range, double value) {
+  return !range.may_nan && range.Covers(value) &&
+         range.hi - range.lo <
+             kWideShare * std::min(std::fabs(range.lo), std::fabs(range.hi)) &&
+         range.lo * range.hi > 0;
+}
+
 }  // namespace
 
 double MedianMagnitude(const Literal& x) {
+  // A sample of a long array does as well. The step is prime to most sizes.
+  constexpr int64_t kMostElements = 1 << 16;
+  const int64_t step = x.element_count() / kMostElements | 1;
   std::vector<double> magnitudes;
-  for (int64_t i = 0; i < x.element_count(); ++i) {
+  for (int64_t i = 0; i < x.element_count(); i += step) {
     const double magnitude = std::abs(x.GetComplex(i));
     if (std::isfinite(magnitude)) magnitudes.push_back(magnitude);
   }
@@ -106,7 +117,18 @@ std::optional<Deviation> Tally::Add(const Enclosure& legal,
   std::optional<Deviation> deviation;
   std::optional<double> median;
   Tally wide;
+  const std::span<const Range> ranges = IsFloat(type) && !policy.exact
+                                            ? legal.ranges()
+                                            : std::span<const Range>();
+  Lane values[kBlock];
   for (int64_t i = 0; i < observed.element_count(); ++i) {
+    if (!ranges.empty() && i % kBlock == 0)
+      LoadLanes(observed, i, std::min(kBlock, observed.element_count() - i),
+                values);
+    if (!ranges.empty() && IsWellInside(ranges[i], values[i % kBlock].real())) {
+      judged += !is_output && !ranges[i].is_point() ? 1 : 0;
+      continue;
+    }
     const Bounded element = legal.at(i);
     const Range& range = element.range;
     if (!is_output && !range.pinned && !range.is_point()) ++judged;

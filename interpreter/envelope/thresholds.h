@@ -36,6 +36,22 @@ inline constexpr double kSigmas = 8;
 inline constexpr int kFirstNoisyRuns = 16;
 inline constexpr int kAllNoisyRuns = 80;
 
+// Before those, a result with long rows is held against so many, and each of
+// its elements against the noise of its row. Most large ones need no more.
+inline constexpr int kRunsForRows = 3;
+// From this length on, the error of a row is a steady number.
+inline constexpr int64_t kShortestRow = 64;
+// A row is suspect with this many times the error of the worst legal run. The
+// first is for bf16 and f16, where that is mostly rounding, and right results
+// of XLA come to 1. The second leaves room for other ways to sum.
+inline constexpr double kSteadyRowRatio = 1.4;
+inline constexpr double kRowRatio = 8;
+// A row whose noise is within this share of its array's median is checked as a
+// whole, since a fault of a tenth would stand out of that.
+inline constexpr double kNoisiestRow = 0.04;
+// With this many rows, their spread is known so badly that it counts twice.
+inline constexpr double kFewRows = 8;
+
 // Noise explains a clear difference of up to this many times the farthest that
 // it moved the element. With 1, a run like the noisy ones would be the farthest
 // in one element of 81.

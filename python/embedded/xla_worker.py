@@ -93,18 +93,40 @@ def ask_for_callback(path: str, index: int, operands: list[Any]) -> list[Any]:
         return load(path, json.loads(sys.stdin.readline())["results"])
 
 
+def run_passes(text: str, grid: tuple[int, int], dump: Message) -> None:
+    """Ends the compilation before scheduling, from a hook, when the dumps are all written."""
+    calls = []
+
+    def stop(module: bytes) -> None:
+        calls.append(module)
+        raise InterruptedError
+
+    hook = {"name": "stop", "stage": jax.extend.xla.PipelineStage(0), "platforms": sys.argv[1]}
+    jax.extend.xla.register_hlo_module_transformation(stop, **hook)
+    try:
+        xla_runner.compile_hlo(text, *grid, **dump)
+    except _jax.JaxRuntimeError:
+        if not calls:
+            raise
+    finally:
+        jax.extend.xla.clear_hlo_module_transformation(**hook)
+
+
 def run(request: Message) -> Message:
     text = Path(request["module"]).read_text(errors="replace")
     grid = request["replicas"], request["partitions"]
-    inputs = load(request["inputs"], request["parameters"])
-    inputs, dims = xla_runner.with_tokens(text, inputs, [it["dims"] for it in request["results"]])
-    xla_runner.answer_callback = functools.partial(ask_for_callback, request["output"])
     dump = {
         "xla_dump_to": request["dump"],
         "xla_dump_hlo_pass_re": ".+" if request["dump_unchanged"] else ".*",
         # Text would show a subnormal constant as zero, since XLA prints with flushing on.
         "xla_dump_hlo_as_proto": True,
     }
+    if request["op"] == "optimize":
+        run_passes(text, grid, dump)
+        return {}
+    inputs = load(request["inputs"], request["parameters"])
+    inputs, dims = xla_runner.with_tokens(text, inputs, [it["dims"] for it in request["results"]])
+    xla_runner.answer_callback = functools.partial(ask_for_callback, request["output"])
     start = time.perf_counter()
     if request["optimize"]:
         executable = xla_runner.compile_hlo(text, *grid, **(dump if request["dump"] else {}))

@@ -4,18 +4,16 @@ import contextlib
 import json
 import os
 import re
-import subprocess
 import tempfile
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 from hlocheck import _arrays, _callbacks, _pass_server
-from hlocheck._binary import binary, environment
 from hlocheck._pass_server import HloPass
 from hlocheck._program import Program
-from hlocheck._results import Campaign, Error, Json, Report
+from hlocheck._results import Campaign, Json, Report
+from hlocheck._running import run_binary
 from hlocheck._subject import Subject, program_of
 
 StrPath = str | os.PathLike[str]
@@ -41,6 +39,7 @@ class JudgingOptions(Options, total=False):
     policy: StrPath
     strict: bool
     prove: bool
+    no_codegen: bool
     out: StrPath
 
 
@@ -83,30 +82,6 @@ def _words(options: Mapping[str, Any], allowed: Any, backend: str | None = None)
     return words
 
 
-def _run(
-    words: Sequence[StrPath], contents: bytes = b"", variables: Mapping[str, str] = {}
-) -> tuple[bool, Json]:
-    done = subprocess.run(
-        [binary(), words[0], "--json", *words[1:]],
-        input=contents,
-        capture_output=True,
-        env={**environment(), **variables},
-        check=False,
-    )
-    log = done.stderr.decode(errors="replace")
-    if not done.stdout or done.returncode not in (0, 1, 3, 4):
-        message = (
-            log.rpartition("hlocheck: ")[2]
-            .strip()
-            .replace("--pass-command again", "hlo_pass again")
-        )
-        raise Error(message or f"hlocheck ended with status {done.returncode}")
-    # Such as a case that could not be saved.
-    for complaint in re.findall("^hlocheck: cannot .*", log, re.MULTILINE):
-        warnings.warn(complaint, stacklevel=4)
-    return done.returncode == 0, json.loads(done.stdout)
-
-
 @contextlib.contextmanager
 def _scratch() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="hlocheck-") as folder:
@@ -129,7 +104,7 @@ def _judge(
             words += ["--pass-command", _pass_server.CLIENT]
         if xla_flags:
             variables["XLA_FLAGS"] = " ".join([os.getenv("XLA_FLAGS", ""), *xla_flags]).strip()
-        passed, result = _run(words, contents, variables)
+        passed, result = run_binary(words, contents, variables)
         html = page.read_text(encoding="utf-8") if page.exists() else ""
     if hlo_pass is not None:
         command = (
@@ -148,7 +123,7 @@ def _signature(program: Program, options: Mapping[str, Any]) -> Json:
         if program.arrays is not None:
             _arrays.save_sizes(folder / "sizes.npz", program.arrays)
             words += ["--inputs", str(folder / "sizes.npz")]
-        return _run(["verify", program.path, *words], program.contents)[1]
+        return run_binary(["verify", program.path, *words], program.contents)[1]
 
 
 def _inputs(program: Program, signature: Json, folder: Path) -> list[StrPath]:
@@ -186,7 +161,7 @@ def check(
     words = _words(options, CheckOptions, "reference" if hlo_pass else lowered.backend)
     with _scratch() as folder:
         inputs = _inputs(lowered, _signature(lowered, options), folder)
-        command = ["check", lowered.path, *inputs, *words]
+        command = ["check", lowered.path, *inputs, *words, "--progress"]
         flags = lowered.xla_flags()
         return Report._of(*_judge(command, hlo_pass, lowered.contents, flags, lowered.callbacks))
 
@@ -216,7 +191,7 @@ def evaluate(
     signature = _signature(lowered, options)
     with _scratch() as folder, _callbacks.serving(lowered.callbacks) as variables:
         inputs, output = _inputs(lowered, signature, folder), folder / "result.npz"
-        _run(
+        run_binary(
             ["run", lowered.path, *inputs, *words, "--output", output], lowered.contents, variables
         )
         arrays = _arrays.load(output, signature["result"])

@@ -15,8 +15,10 @@ namespace {
 // With more kinds of element than this left over, one question about a symbolic
 // index is cheaper than one about each.
 constexpr size_t kMostPatterns = 24;
-// A larger counterexample could not be run.
-constexpr int64_t kMostArgumentBytes = int64_t{1} << 30;
+// Z3 does not count the making of its formula.
+constexpr int64_t kStepsToTranslateATerm = 50;
+// A larger counterexample is not made.
+constexpr int64_t kMostArgumentBytes = int64_t{1} << 24;
 
 // Both modules as terms, and the claims about their results that are not
 // plainly true.
@@ -68,9 +70,11 @@ class Attempt {
     const Term before = before_[array].At(index);
     std::vector<Claim> claims;
     for (int part = 0; part < LanesPer(after.type()); ++part) {
-      const Claim claim =
+      Claim claim =
           Claim::Of(PartOf(before, part), PartOf(after, part), policy_);
-      if (!IsFalse(claim.fails)) claims.push_back(claim);
+      if (IsFalse(claim.fails)) continue;
+      claim.position = PositionOf(terms_, index, after_[array].dims());
+      claims.push_back(claim);
     }
     return claims;
   }
@@ -111,7 +115,10 @@ Outcome Decide(std::span<const Claim> claims, const Policy& policy) {
   if (left.empty()) return {};
   // Z3 would only find another difference in the last bit.
   if (best && best->clarity == Clarity::kSlight) return {best};
-  const Terms& terms = left[0].fails.terms();
+  Terms& terms = left[0].fails.terms();
+  for (const Claim& claim : left)
+    terms.Spend(kStepsToTranslateATerm *
+                std::ssize(Subterms({&claim.fails, 1})));
   Outcome outcome =
       terms.ok() ? AskZ3(left, policy) : Outcome{.reason = terms.failure()};
   KeepClearer(outcome.witness, std::move(best));
@@ -155,6 +162,26 @@ Outcome Prove(const Module& before, const Module& after, const Policy& policy,
   return Decide(claims, policy);
 }
 
+// The order of a sort is a function of its keys alone. So two with the same
+// keys seem to break their ties alike, whatever else they carry along.
+bool HasSeveralUnstableSorts(const Module& module) {
+  absl::flat_hash_map<const Computation*, int> counts;
+  for (const ComputationPtr& computation : module.Computations()) {
+    int count = 0;
+    for (const Instruction& op : computation->instructions()) {
+      if (op.opcode == Opcode::kSort && op.operands.size() > 1 &&
+          !op.Get(attr::kIsStable))
+        ++count;
+      const int runs =
+          op.opcode == Opcode::kWhile || op.opcode == Opcode::kScan ? 2 : 1;
+      for (const ComputationPtr& callee : op.called)
+        count += runs * counts[callee.get()];
+    }
+    counts[computation.get()] = std::min(count, 2);
+  }
+  return counts[module.entry.get()] > 1;
+}
+
 std::optional<std::vector<Literal>> ArgumentsOf(
     const Witness& witness, const std::vector<Shape>& shapes) {
   std::vector<Literal> arrays;
@@ -195,13 +222,19 @@ SolverAnswer Solve(const Module& before, const Module& after,
     return {.reason = "the parameters or the results differ in shape"};
   }
   solver::Outcome outcome = solver::Prove(before, after, policy, steps);
+  if (outcome.is_proved() && solver::HasSeveralUnstableSorts(after))
+    return {.reason = "two sorts may break their ties in different ways"};
   if (outcome.is_proved()) return {SolverAnswer::Kind::kProved};
   if (!outcome.witness) return {.reason = std::move(outcome.reason)};
   std::optional<std::vector<Literal>> arguments =
       solver::ArgumentsOf(*outcome.witness, parameters);
-  if (!arguments)
-    return {.reason = "it seems wrong, on inputs too large to run"};
-  return {SolverAnswer::Kind::kCounterexample, *std::move(arguments)};
+  if (!arguments) {
+    return {.reason = "it seems wrong, on inputs too large to run",
+            .position = outcome.witness->position};
+  }
+  return {.kind = SolverAnswer::Kind::kCounterexample,
+          .arguments = *std::move(arguments),
+          .position = outcome.witness->position};
 }
 
 }  // namespace hlocheck

@@ -9,6 +9,7 @@
 #define CHECK_JUDGES_SOLVER_SOLVER_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,8 @@ struct SolverAnswer {
   Kind kind = Kind::kUnknown;
   std::vector<Literal> arguments{};  // Of a counterexample.
   std::string reason{};              // Why it is unknown.
+  // Which element of an array seems wrong, even if the inputs are too large.
+  std::optional<int64_t> position{};
 };
 
 // What is too hard gives up within about 0.2 s, and about 10 s.

@@ -326,6 +326,9 @@ TEST(Reductions, AnInitialValueMustBeAnIdentity) {
       "s = s32[] reduce(x, bias), dimensions={0}, to_apply=sum";
   EXPECT_TRUE(Rewrite(kShared, kInitial).Proves(kAdded));
   EXPECT_TRUE(Rewrite(kShared, kAdded).Doubts(kInitial));
+  constexpr char kOfOne[] = R"(one = s32[] constant(1)
+      s = s32[] reduce(x, one), dimensions={0}, to_apply=sum)";
+  EXPECT_TRUE(Rewrite(kShared, kOfOne).Doubts("s = s32[] constant(42)"));
 }
 
 TEST(Reductions, PaddingIsNoMember) {
@@ -413,6 +416,23 @@ TEST(Choices, ASortMayBecomeStable) {
   EXPECT_TRUE(Rewrite(kShared, sort).Proves(sort + ", is_stable=true"));
   EXPECT_EQ(Rewrite(kShared, sort + ", is_stable=true").To(sort).reason,
             "it depends on the order of a sort");
+}
+
+TEST(Choices, AnUnstableSortMayNotBeSplit) {
+  const Rewrite shared(
+      "k = s32[30] parameter(0)  v = f32[30] parameter(1)  n = f32[30] "
+      "negate(v)",
+      R"(
+      s = (s32[30], f32[30]) sort(k, v), dimensions={0}, to_apply=by_key
+      a = f32[30] get-tuple-element(s), index=1
+      b = f32[30] negate(a)
+      r = f32[30] add(a, b))");
+  EXPECT_TRUE(shared.Doubts(R"(
+      s = (s32[30], f32[30]) sort(k, v), dimensions={0}, to_apply=by_key
+      t = (s32[30], f32[30]) sort(k, n), dimensions={0}, to_apply=by_key
+      a = f32[30] get-tuple-element(s), index=1
+      b = f32[30] get-tuple-element(t), index=1
+      r = f32[30] add(a, b))"));
 }
 
 TEST(Control, AConditionalIsASelect) {

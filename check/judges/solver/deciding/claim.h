@@ -19,6 +19,7 @@ struct Claim {
   Term after;
   // A predicate, which is true where `after` is not known to be legal.
   Term fails;
+  Term position{};  // Of the element, in its array.
 };
 
 // The same term for claims that differ only in which elements they read.

@@ -51,7 +51,7 @@ class Trial {
     if (!Fails(/*chooses_otherwise=*/false) &&
         !(has_choices_ && Fails(/*chooses_otherwise=*/true)))
       return std::nullopt;
-    Witness witness{.clarity = HowClear()};
+    Witness witness{.clarity = HowClear(), .position = Position()};
     for (const auto& [place, bits] : cells_)
       witness.cells.push_back({place[0], place[1], place[2], bits});
     return witness;
@@ -62,6 +62,16 @@ class Trial {
     world_.chooses_otherwise = chooses_otherwise;
     has_values_ = valuation_.Run();
     return has_values_ && valuation_.ValueOf(claim_.fails).bits != 0;
+  }
+
+  // An index that the claim does not depend on may be any.
+  int64_t Position() {
+    if (!claim_.position) return 0;
+    for (const Term x : Subterms({&claim_.position, 1})) {
+      if (x.Is(Kind::kVariable)) world_.given.try_emplace(x);
+    }
+    Valuation valuation({&claim_.position, 1}, world_);
+    return valuation.Run() ? valuation.ValueOf(claim_.position).integer() : 0;
   }
 
   Lane Read(Term input, int64_t position) {

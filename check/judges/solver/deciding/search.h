@@ -28,6 +28,7 @@ struct Witness {
   // The elements that the claim reads. The others may be anything.
   std::vector<Cell> cells;
   Clarity clarity = Clarity::kGlaring;
+  int64_t position = 0;  // Of the element that is wrong, in its array.
 };
 
 // Keeps the clearer of the two, and says whether that is glaring.

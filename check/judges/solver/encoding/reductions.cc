@@ -118,7 +118,8 @@ class Reduction {
             : Not(Same(initial, identity));
     if (is_sum || IsFloatProduct(k)) {
       const Term value = Plain(k, initial, members);
-      return Choice(Legal::kAny, kNoIdentity, is_open, value, {value});
+      return Choice(Legal::kSome, kNoIdentity, is_open, value,
+                    {initial, value});
     }
     if (op == kXor || (op == kMultiply && !is_pred)) {
       return Choice(Legal::kSome, absl::StrCat(kNoIdentity, " of ", NameOf(op)),

@@ -148,10 +148,12 @@ class Session {
   int64_t units_so_far_ = 0;
 };
 
-// R and the reason, or the clarity and the cells.
+// R and the reason, or the clarity and the cells. The position goes in a last
+// one.
 std::string Serialized(const Outcome& outcome) {
   if (!outcome.witness) return "R" + outcome.reason;
-  const std::vector<Witness::Cell>& cells = outcome.witness->cells;
+  std::vector<Witness::Cell> cells = outcome.witness->cells;
+  cells.push_back({0, outcome.witness->position, 0, 0});
   return static_cast<char>(outcome.witness->clarity) +
          std::string(reinterpret_cast<const char*>(cells.data()),
                      cells.size() * sizeof(Witness::Cell));
@@ -163,6 +165,8 @@ Outcome Deserialized(const std::string& bytes) {
   witness.cells.resize((bytes.size() - 1) / sizeof(Witness::Cell));
   std::ranges::copy(bytes.substr(1),
                     reinterpret_cast<char*>(witness.cells.data()));
+  witness.position = witness.cells.back().position;
+  witness.cells.pop_back();
   return {witness};
 }
 

@@ -40,7 +40,9 @@ Translation::Translation(z3::context& context, Term root, Floats floats)
          return !y.Is(Kind::kSeries) && !y.Is(Kind::kCall);
        })) {
     if (!HasNoValue(x)) terms_.push_back(x);
-    if (x.Is(Kind::kInput)) reads_[{x->numbers[0], x->numbers[1]}].push_back(x);
+    if (!x.Is(Kind::kInput)) continue;
+    reads_[{x->numbers[0], x->numbers[1]}].push_back(x);
+    if (!x[0].is_constant()) is_read_anywhere_.insert(x->numbers[0]);
   }
   for (const Term x : terms_) {
     expr value = Translate(x);
@@ -172,8 +174,7 @@ expr Translation::Translate(Term x) {
 expr Translation::Read(Term x) {
   const int64_t array = x->numbers[0];
   const std::vector<Term>& reads = reads_.at({array, x->numbers[1]});
-  if (std::ranges::all_of(reads, [](Term y) { return y[0].is_constant(); }))
-    return Fresh(x);
+  if (!is_read_anywhere_.contains(array)) return Fresh(x);
   if (std::ssize(reads) > kMostPairedReads) {
     return Unknown(absl::StrCat("input", array, " ", x->numbers[1]),
                    {BitsOf(x[0])}, SortOf(x));

@@ -7,6 +7,7 @@
 #include <z3++.h>
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -55,6 +56,7 @@ class Translation {
   bool is_plain_ = true;
   // For each input, its earlier reads.
   std::map<std::pair<int64_t, int64_t>, std::vector<Term>> reads_;
+  std::set<int64_t> is_read_anywhere_;  // At a position that is no constant.
   std::map<const Kernel*, size_t> kernels_;
 };
 

@@ -1,0 +1,223 @@
+// The sweep in which sketches propose twins, and nothing is run.
+//
+// Where no claim of a node holds, the same op in the module after is its guess.
+// The guesses of its users follow from that one, so a difference that lasts can
+// be traced back to the pair where it began.
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "check/correspond/suspicion.h"
+#include "check/correspond/sweeper.h"
+#include "check/correspond/tiles.h"
+
+namespace hlocheck {
+namespace {
+
+// After so many ops of arithmetic without a twin, the sketches have parted.
+constexpr int kMostStrays = 3;
+
+class SketchSweeper : public Sweeper {
+ public:
+  using Sweeper::Sweeper;
+
+ private:
+  // The first pair in a line of guesses.
+  struct Start {
+    Pair pair;
+    Ruling ruling;
+    bool was_appealed = false;
+    std::vector<Node*> followers{};  // That had no twin either.
+  };
+  // What is known of a node without a twin.
+  struct Trail {
+    int strays = 0;
+    std::shared_ptr<Start> start{};
+    // Whether its guess is refuted, or only passes on one that is.
+    bool surely_differs = false;
+  };
+
+  void FindTwin(Node& node) override {
+    Trail trail = TrailOf(node);
+    trails_[&node] = trail;
+    if (trail.start != nullptr) trail.start->followers.push_back(&node);
+    if (!node.shape->is_array() || node.op->opcode == Opcode::kConstant) return;
+
+    std::optional<Ruling> of_guess;
+    for (Node* other : CandidatesFor(node, trail)) {
+      if (!may_ask()) return;
+      if (!CanStandFor(*other, node)) continue;
+      Ruling ruling = Ask({&node, other}, /*is_result=*/false);
+      if (ruling.holds) return Adopt(node, *other, ruling);
+      // Only its indices are in doubt, and no larger claim would be easier.
+      if (!ruling.is_refuted() && ruling.grounds == Grounds::kChosenElements) {
+        // The chosen elements may have missed a difference that is known.
+        if (trail.start != nullptr && PassesOnADifference(node, *other) &&
+            Appealed(*trail.start).is_refuted())
+          ruling = trail.start->ruling;
+        if (node.twin == nullptr) Adopt(node, *other, Suspected(node, ruling));
+        return;
+      }
+      if (node.guess == nullptr && other->op->opcode == node.op->opcode &&
+          other->twins == 0) {
+        node.guess = other;
+        of_guess = std::move(ruling);
+      }
+    }
+    if (node.guess == nullptr || node.constant_depth > 0) return;
+    trails_[&node].surely_differs =
+        of_guess->is_refuted() || PassesOnADifference(node, *node.guess);
+    if (trail.start == nullptr) {
+      trails_[&node].start = std::make_shared<Start>(Pair{&node, node.guess},
+                                                     *std::move(of_guess));
+      return;
+    }
+    if (!FollowsAGuess(node, *node.guess) || ++node.doubts < kMostDoubts)
+      return;
+    const Ruling ruling = Appealed(*trail.start);
+    if (!IsCleared(ruling)) Adopt(node, *node.guess, Suspected(node, ruling));
+  }
+
+  void Adopt(Node& node, Node& twin, const Ruling& ruling) {
+    Add(ruling);
+    Merge(node, twin);
+  }
+
+  Trail TrailOf(Node& node) {
+    Trail trail;
+    for (const Node* operand : node.operands) {
+      if (operand->twin != nullptr) continue;
+      const Trail& own = trails_[operand];
+      trail.strays = std::max(trail.strays, own.strays);
+      if (own.start != nullptr &&
+          (trail.start == nullptr || operand->doubts > node.doubts)) {
+        trail.start = own.start;
+        node.doubts = operand->doubts;
+      }
+    }
+    if (FamilyOf(node.op->opcode) != OpFamily::kMovement &&
+        node.op->opcode != Opcode::kConvert)
+      ++trail.strays;
+    return trail;
+  }
+
+  // Whether the line of guesses goes on. A pass may have dropped an op from it.
+  static bool FollowsAGuess(const Node& node, const Node& guess) {
+    return std::ranges::any_of(node.operands, [&](const Node* operand) {
+      return operand->twin == nullptr &&
+             (operand->guess == nullptr ||
+              std::ranges::count(guess.operands, operand->guess) > 0);
+    });
+  }
+
+  std::vector<Node*> CandidatesFor(const Node& node, const Trail& trail) {
+    std::vector<Node*> near = graph().FindNear(node, node.origin);
+    if (node.constant_depth > 0) return near;
+    const OpFamily family = FamilyOf(node.op->opcode);
+    const bool is_lost =
+        trail.strays >= kMostStrays || node.op->opcode == Opcode::kGather ||
+        (family != OpFamily::kElementwise && family != OpFamily::kMovement);
+    std::vector<Node*> alike = graph().FindAlike(node, is_lost);
+    if (trail.start != nullptr) std::swap(near, alike);
+    for (Node* other : alike) {
+      if (std::ranges::count(near, other) == 0) near.push_back(other);
+    }
+    return near;
+  }
+
+  static bool IsCleared(const Ruling& ruling) {
+    return ruling.holds && ruling.judgement.verdict <= Verdict::kRewrite;
+  }
+
+  Ruling Appeal(Pair pair, bool is_result, const Ruling& first) {
+    Ruling ruling = Ask(pair, is_result, &first);
+    if (ruling.judgement.verdict >= Verdict::kSuspect)
+      naming().NameChange(*pair.first, *pair.second, ruling.judgement);
+    return ruling;
+  }
+
+  // If the pair holds after all, with a higher cut, its two become twins.
+  const Ruling& Appealed(Start& start) {
+    if (std::exchange(start.was_appealed, true)) return start.ruling;
+    start.ruling = Appeal(start.pair, /*is_result=*/false, start.ruling);
+    if (!IsCleared(start.ruling)) return start.ruling;
+    Adopt(*start.pair.first, *start.pair.second, start.ruling);
+    for (Node* node : std::exchange(start.followers, {})) {
+      if (node->twin != nullptr) continue;
+      node->guess = nullptr;
+      node->doubts = 0;
+      Match(*node).IgnoreError();  // A sketch cannot fail.
+    }
+    return start.ruling;
+  }
+
+  Ruling SettleResult(Pair pair) override {
+    Ruling own = Ask(pair, /*is_result=*/true);
+    if (own.holds) return own;
+    const std::shared_ptr<Start> start = trails_[pair.first].start;
+    const bool has_start =
+        start != nullptr && start->pair != pair && !IsCleared(Appealed(*start));
+    if (pair.first->twin == pair.second)
+      return Ruling::Holds(Verdict::kExact, Grounds::kStructure);
+    own = Appeal(pair, /*is_result=*/true, own);
+    if (IsCleared(own)) return own;
+    if (has_start && start->ruling.is_refuted())
+      own = own.is_refuted() || PassesOnADifference(*pair.first, *pair.second)
+                ? start->ruling
+                : Suspicion::Unconfirmed(start->ruling);
+    const bool may_make_up =
+        own.is_refuted() && suspicion_ && suspicion_->Touches(*pair.first);
+    return may_make_up ? suspicion_->Admit(*pair.first, own) : own;
+  }
+
+  // Whether it is the same op on twins, and on guesses that surely differ.
+  bool PassesOnADifference(const Node& node, const Node& other) {
+    return node.label == other.label &&
+           std::ranges::equal(
+               node.operands, other.operands, {},
+               [&](const Node* it) -> const Node* {
+                 if (it->is_after) return it;
+                 return it->twin != nullptr          ? it->twin
+                        : trails_[it].surely_differs ? it->guess
+                                                     : nullptr;
+               },
+               [](const Node* it) { return it; });
+  }
+
+  // The sweep goes on as if the claim held, to see whether the rest
+  // corresponds.
+  Ruling Suspected(const Node& node, const Ruling& ruling) {
+    if (!suspicion_) suspicion_.emplace(ruling);
+    return suspicion_->Admit(node, ruling);
+  }
+
+  void Placed(const Node& node) override {
+    if (suspicion_) suspicion_->Follow(node);
+    if (suspicion_ && suspicion_->IsBorneOut()) CloseSuspicion();
+  }
+
+  void Finished(const std::vector<Node*>& wanted,
+                const std::vector<Node*>& given) override {
+    if (suspicion_ && suspicion_->Reaches(wanted, given)) CloseSuspicion();
+  }
+
+  void CloseSuspicion() {
+    if (suspicion_->refutation().is_refuted()) Add(suspicion_->refutation());
+    suspicion_.reset();
+  }
+
+  absl::flat_hash_map<const Node*, Trail> trails_;
+  std::optional<Suspicion> suspicion_;
+};
+
+}  // namespace
+
+absl::StatusOr<Ruling> SweepSketches(const SweepSetup& setup) {
+  return SketchSweeper(setup).Run();
+}
+
+}  // namespace hlocheck

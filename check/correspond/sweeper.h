@@ -1,0 +1,93 @@
+// What the sweeps with values and with sketches share: placing each node of the
+// module before, in order, and adding up the rulings.
+
+#ifndef CHECK_CORRESPOND_SWEEPER_H_
+#define CHECK_CORRESPOND_SWEEPER_H_
+
+#include <cstdint>
+#include <deque>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "check/correspond/alignment.h"
+#include "check/correspond/graph.h"
+#include "check/correspond/lockstep.h"
+#include "check/correspond/naming.h"
+#include "check/correspond/sweep.h"
+
+namespace hlocheck {
+
+struct SweepSetup {
+  const Obligation& whole;
+  const SweepOptions& options;
+  Labels& labels;
+  Court& court;
+  Lockstep& before;
+  Lockstep& after;
+};
+
+absl::StatusOr<Ruling> SweepValues(const SweepSetup& setup);
+absl::StatusOr<Ruling> SweepSketches(const SweepSetup& setup);
+
+class Sweeper {
+ public:
+  explicit Sweeper(const SweepSetup& setup)
+      : setup_(setup),
+        graph_(setup.after, setup.options.is_for_one_run),
+        naming_(setup.whole) {}
+  virtual ~Sweeper() = default;
+
+  absl::StatusOr<Ruling> Run();
+
+ protected:
+  using Pair = Alignment::Pair;
+
+  // A difference that so many ops in a row pass on is not going to be masked.
+  static constexpr int kMostDoubts = 8;
+
+  // For a node with a value that is not the same op on twins.
+  virtual void FindTwin(Node& node) = 0;
+  // For one that is not the twin of the array that takes its place.
+  virtual Ruling SettleResult(Pair pair) = 0;
+  virtual void Placed(const Node& /*node*/) {}
+  virtual void Finished(const std::vector<Node*>& /*wanted*/,
+                        const std::vector<Node*>& /*given*/) {}
+
+  // Looks for a twin, which it may do again once its operands have more.
+  absl::Status Match(Node& node);
+  // With `first`, it is an appeal.
+  Ruling Ask(Pair pair, bool is_result, const Ruling* first = nullptr);
+  bool may_ask() const { return cutting_budget_ >= 0; }
+  void Add(const Ruling& ruling) { total_.Add(ruling); }
+  void Merge(Node& node, Node& twin);
+
+  const SweepOptions& options() const { return setup_.options; }
+  Graph& graph() { return graph_; }
+  Naming& naming() { return naming_; }
+
+ private:
+  absl::Status Charge(const Node& node);
+  absl::StatusOr<Node*> Place(Node given);
+  absl::Status PlaceTalker(Node& node);
+  bool MergesByCallees(Node& node);
+  void DealAsResults(std::vector<Node*>& results);
+  void SettleResults(const std::vector<Node*>& wanted,
+                     const std::vector<Node*>& given);
+  Ruling Summary();
+
+  const SweepSetup& setup_;
+  Graph graph_;
+  Naming naming_;
+  std::deque<Node> nodes_;  // Of the module before.
+  absl::flat_hash_map<const Node*, const Node*> sorts_;  // Before, to after.
+  Ruling total_ = Ruling::Holds(Verdict::kExact, Grounds::kStructure);
+  size_t talkers_ = 0;
+  int64_t bytes_ = 0;
+  int64_t cutting_budget_ = 0;
+  bool has_unrolled_ = false;
+};
+
+}  // namespace hlocheck
+
+#endif  // CHECK_CORRESPOND_SWEEPER_H_

@@ -1,0 +1,138 @@
+// The sweep in which the values of one run propose twins.
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "check/correspond/sweeper.h"
+#include "interpreter/other_choices.h"
+
+namespace hlocheck {
+namespace {
+
+class ValueSweeper : public Sweeper {
+ public:
+  using Sweeper::Sweeper;
+
+ private:
+  void FindTwin(Node& node) override {
+    for (const Node* operand : node.operands)
+      node.doubts = std::max(node.doubts, operand->doubts);
+    const bool is_open = IsOpen(node);
+    if (!node.shape->is_array()) return;
+    if (Node* equal = options().is_for_one_run && !is_open
+                          ? graph().ClaimSameBits(node)
+                          : nullptr)
+      return Merge(node, *equal);
+    if (node.op->opcode == Opcode::kConstant) return;
+
+    int doubts = node.doubts;
+    for (Node* other : graph().FindNear(node, node.origin)) {
+      if (!may_ask()) return;
+      if (is_open && other->op->opcode != node.op->opcode) continue;
+      const auto [ruling, is_inherited] =
+          Settle({&node, other}, /*is_result=*/false);
+      if (ruling.holds ||
+          (is_inherited && node.doubts >= kMostDoubts && ruling.is_refuted())) {
+        Add(ruling);
+        return Merge(node, *other);
+      }
+      if (ruling.is_refuted() && node.constant_depth == 0)
+        doubts = std::max(doubts, is_inherited ? node.doubts + 1 : 1);
+    }
+    node.doubts = doubts;
+  }
+
+  // Whether a choice has a say in it that the module after makes in another
+  // way. Its value is then one of several, and may equal an unrelated one by
+  // chance.
+  bool IsOpen(const Node& node) {
+    const bool is_open =
+        options().choosing &&
+        (ChoiceIn(*node.computation, *node.op) != nullptr ||
+         std::ranges::any_of(node.operands, [&](const Node* it) {
+           return it->twin == nullptr && open_.contains(it);
+         }));
+    if (is_open) open_.insert(&node);
+    return is_open;
+  }
+
+  Ruling SettleResult(Pair pair) override {
+    return Settle(pair, /*is_result=*/true).ruling;
+  }
+
+  // If it stays refuted in one run, it is shown at the op where that begins.
+  Ruling Appeal(Pair pair, bool is_result, const Ruling& first) {
+    Ruling ruling = Ask(pair, is_result, &first);
+    if (!ruling.is_refuted() || !options().is_for_one_run) return ruling;
+    const std::optional<Pair> start = FirstChangedOp(*pair.first, *pair.second);
+    // An op that was expanded would be held against a step of its expansion.
+    if (!start || start->first == pair.first) return ruling;
+    Ruling earlier = Ask(*start, /*is_result=*/false);
+    return earlier.is_refuted() ? earlier : ruling;
+  }
+
+  struct Settlement {
+    Ruling ruling;
+    bool is_inherited = false;  // From a claim higher up.
+  };
+
+  Settlement Settle(Pair pair, bool is_result) {
+    const Ruling own = Ask(pair, is_result);
+    const bool looks_clean =
+        pair.first->doubts == 0 && own.is_identity != false;
+    if (own.holds && (own.is_firm || looks_clean)) return {own};
+    if (std::optional<Ruling> parts = SettleByParts(pair, own, is_result))
+      return {*std::move(parts), /*is_inherited=*/true};
+    if (own.is_refuted()) refuted_[pair] = own;
+    return {own.holds || !is_result ? own : Appeal(pair, is_result, own)};
+  }
+
+  // A claim holds if the differences in it all do. And one that is refuted, or
+  // that says little, is placed and decided by the first that is refuted.
+  std::optional<Ruling> SettleByParts(Pair pair, const Ruling& own,
+                                      bool is_result) {
+    const bool is_last_word = is_result || pair.first->doubts >= kMostDoubts;
+    const bool is_off =
+        own.judgement.verdict >= Verdict::kSuspect || own.is_identity == false;
+    const Alignment alignment(*pair.first, *pair.second);
+    const std::vector<Pair> differences = alignment.Differences();
+    if (alignment.is_empty() || differences.empty()) return std::nullopt;
+    Ruling all = Ruling::Holds(Verdict::kExact, Grounds::kStructure);
+    // On free inputs, parts that pass their samples do not outweigh a witness.
+    bool stands = own.is_refuted() && !options().is_for_one_run;
+    for (const Pair& part : differences) {
+      const bool is_top = is_result && part == pair;
+      const auto known = refuted_.find(part);
+      const bool was_refuted = known != refuted_.end();
+      Ruling ruling = was_refuted ? known->second : Ask(part, is_top);
+      // A later one may be a pair only by its place, but the first is where the
+      // values part, never to meet again.
+      const bool starts_it = options().is_for_one_run && is_result &&
+                             !own.holds && &part == differences.data();
+      if (ruling.is_refuted() &&
+          (is_off || starts_it || (was_refuted && ruling.is_elusive))) {
+        if (is_last_word) ruling = Appeal(part, is_top, ruling);
+        if (ruling.is_refuted()) return ruling;
+        stands = stands && own.is_elusive && !IsProof(ruling.grounds);
+      }
+      if (!ruling.holds) return std::nullopt;
+      all.Add(ruling);
+    }
+    return stands ? std::nullopt : std::optional(all);
+  }
+
+  absl::flat_hash_map<Pair, Ruling> refuted_;
+  absl::flat_hash_set<const Node*> open_;
+};
+
+}  // namespace
+
+absl::StatusOr<Ruling> SweepValues(const SweepSetup& setup) {
+  return ValueSweeper(setup).Run();
+}
+
+}  // namespace hlocheck

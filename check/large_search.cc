@@ -1,0 +1,263 @@
+#include "check/large_search.h"
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_cat.h"
+#include "check/correspond/sweep.h"
+#include "check/judges/large/any_size.h"
+#include "check/judges/large/one_device.h"
+#include "check/judges/trial.h"
+
+namespace hlocheck {
+namespace {
+
+// Claims grow where twins are missing, and one of more ops than this would take
+// long to come to nothing.
+constexpr int64_t kMostOpsInAClaim = 128;
+// With more ops on one side it is seldom proved, unless that is easy.
+constexpr int64_t kOpsInALikelyClaim = 16;
+constexpr int64_t kHasteForUnlikelyClaims = 8;
+
+// Whether the pass cannot have known more of the slice's inputs than we do.
+// Two that only one side reads may be equal, unless they are parameters. In a
+// loop, even those may be, and a counter has a range.
+bool HasFreeInputs(const Slice& slice, bool is_of_callees) {
+  const Computation& was = *slice.obligation.before.module.entry;
+  const Computation& is = *slice.obligation.after.module.entry;
+  const std::vector<bool> was_live = FindLive(was);
+  const std::vector<bool> is_live = FindLive(is);
+  for (size_t i = 0; i < slice.inputs.size(); ++i) {
+    const Node& input = *slice.inputs[i];
+    const bool is_shared =
+        was_live[was.parameters()[i]] == is_live[is.parameters()[i]];
+    if (is_of_callees
+            ? !is_shared || !IsFloat(ComponentType(input.shape->type()))
+            : !is_shared && input.kind != Node::Kind::kInput)
+      return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+// The court for one pair of modules, or of computations that they call.
+class LargeSearch::Bench : public Court {
+ public:
+  Bench(LargeSearch& search, const Obligation& whole, const Terms& terms,
+        bool is_of_callees)
+      : search_(search),
+        whole_(whole),
+        terms_(terms),
+        is_of_callees_(is_of_callees) {}
+
+  Ruling Run() {
+    absl::StatusOr<Ruling> swept =
+        Sweep(whole_, {.sketches = true, .limits = terms_.limits},
+              search_.labels_, *this);
+    if (!swept.ok()) {
+      swept = Ruling::Unknown(
+          absl::StrCat("the modules are too large to judge whole, and ",
+                       swept.status().message()));
+    }
+    return swept->judgement.obligations.empty()
+               ? AsWhole(*std::move(swept), whole_)
+               : *std::move(swept);
+  }
+
+  Ruling Hear(const Claim& claim) override {
+    if (const Ruling* doubt = DoubtOf(claim)) return *doubt;
+    return Decide(
+        claim, claim.form(), [&] { return claim.cut(0); }, /*is_final=*/false);
+  }
+
+  // The pass may have known how the operands are related. If it is wrong on
+  // ordinary values wherever it is cut, that must do for a confirmation.
+  Ruling Appeal(const Claim& claim, Ruling first) override {
+    std::string form;
+    bool has_free_inputs = false;
+    for (const int depth : {0, 1, 2, 4, 8}) {
+      std::optional<Slice> slice = claim.cut(depth);
+      if (!slice || std::exchange(form, slice->form) == slice->form) break;
+      if (depth == 0 && DoubtOf(claim) != nullptr) break;
+      const Ruling ruling =
+          Decide(claim, form, [&] { return slice; }, /*is_final=*/depth == 0);
+      if (depth == 0) first = ruling;
+      has_free_inputs |=
+          ruling.is_refuted() && HasFreeInputs(*slice, is_of_callees_);
+      if (ruling.holds &&
+          (IsProof(ruling.grounds) || depth == 0 || !first.is_elusive))
+        return ruling;
+      if (!ruling.holds && !ruling.is_refuted()) break;
+    }
+    if (DoubtOf(claim) != nullptr) return first;
+    if (!first.is_refuted()) return first;
+    if (first.is_elusive || first.judgement.is_unsafe || !has_free_inputs)
+      return search_.options_.Unconfirmed(first, terms_.policy);
+    first.judgement.reason +=
+        "\nthe modules were not run: it is wrong on ordinary values of its "
+        "operands";
+    return first;
+  }
+
+  // A loop corresponds by its state, which is then a free input.
+  std::optional<Ruling> HearCallees(const Node& before,
+                                    const Node& after) override {
+    Ruling all = Ruling::Holds(Verdict::kExact, Grounds::kStructure);
+    for (size_t i = 0; i < before.op->called.size(); ++i) {
+      Obligation callees = whole_;
+      callees.before.module.entry = before.op->called[i];
+      callees.after.module.entry = after.op->called[i];
+      if (search_.labels_.Of(*before.op->called[i]) ==
+          search_.labels_.Of(*after.op->called[i]))
+        continue;
+      if (whole_.tiles) return std::nullopt;
+      const Ruling ruling =
+          Bench(search_, callees, terms_, /*is_of_callees=*/true).Run();
+      if (!ruling.holds) {
+        if (ruling.is_refuted()) doubted_callers_[&before] = ruling;
+        return std::nullopt;
+      }
+      all.Add(ruling);
+    }
+    return all;
+  }
+
+ private:
+  bool IsCut(const Claim& claim) const {
+    return !claim.is_result || is_of_callees_;
+  }
+
+  // What was found in the loop or the branches that it comes from.
+  const Ruling* DoubtOf(const Claim& claim) const {
+    const Node* op = claim.before.kind == Node::Kind::kElement
+                         ? claim.before.operands[0]
+                         : &claim.before;
+    const auto found = doubted_callers_.find(op);
+    return found == doubted_callers_.end() ? nullptr : &found->second;
+  }
+
+  // Unless it `is_final`, a claim that looks false is refuted with no reason.
+  Ruling Decide(const Claim& claim, const std::string& form,
+                absl::FunctionRef<std::optional<Slice>()> cut, bool is_final) {
+    const Label key = Labels::Of(absl::StrCat(
+        terms_.policy.name, terms_.policy.rewrites, IsCut(claim),
+        whole_.before.devices, "/", whole_.after.devices, " ", form));
+    const auto known = search_.rulings_.find(key);
+    if (known != search_.rulings_.end() &&
+        (known->second.holds || !is_final || search_.final_.contains(key)))
+      return known->second;
+    if (is_final) search_.final_.insert(key);
+    const std::optional<Slice> slice = cut();
+    Ruling ruling =
+        !slice ? Ruling::Unknown("a changed value cannot be judged alone")
+        : slice->size > kMostOpsInAClaim
+            ? Ruling::Unknown(
+                  "too few values correspond to cut the change into parts")
+            : OnItsDevices(*slice, IsCut(claim), is_final);
+    if (ruling.holds && !IsProof(ruling.grounds)) ++search_.unproved_tries_;
+    ruling = search_.options_.Excused(std::move(ruling), terms_.policy);
+    // It would keep the modules alive, and name the first place that had it.
+    ruling.judgement.computation = nullptr;
+    ruling.judgement.all_inputs.reset();
+    if (ruling.grounds == Grounds::kFreedoms)
+      ruling.grounds = Grounds::kSamples;
+    ruling.witness.clear();
+    ruling.form = key;
+    return search_.rulings_[key] = std::move(ruling);
+  }
+
+  Ruling OnOneDevice(Obligation obligation, bool is_cut, bool is_final) const {
+    for (Program* side : {&obligation.before, &obligation.after}) {
+      side->devices = 0;
+      side->module.annotations.clear();
+    }
+    if (!is_final && LooksFalse(obligation, terms_))
+      return {.judgement = {.verdict = Verdict::kMiscompile},
+              .grounds = Grounds::kChosenElements};
+    const SearchOptions& options = search_.options_;
+    Allowance allowance = options.AllowanceAfter(search_.unproved_tries_);
+    if (!is_final &&
+        obligation.before.module.entry->size() > kOpsInALikelyClaim)
+      allowance.solver_steps /= kHasteForUnlikelyClaims;
+    Ruling ruling = JudgeAtAnySize({obligation, is_cut}, terms_, allowance);
+    // Its users may be too large to judge with it, so it counts as unsafe.
+    if (ruling.judgement.reason == kOtherSpecialBits &&
+        terms_.policy.rewrites &&
+        options.unsafe != SearchOptions::Unsafe::kFails) {
+      Ruling alone = JudgeAtAnySize({obligation}, terms_, allowance);
+      if (!alone.holds) return alone;
+      ruling.judgement.is_unsafe = true;
+      return options.Unconfirmed(ruling, terms_.policy);
+    }
+    return ruling;
+  }
+
+  Ruling OnItsDevices(const Slice& slice, bool is_cut, bool is_final) const {
+    const Obligation& obligation = slice.obligation;
+    const bool has_tiles = std::ranges::any_of(
+        slice.tilings, [](const Tiling* it) { return it != nullptr; });
+    if (!has_tiles && !CommunicatesIn(obligation))
+      return OnOneDevice(obligation, is_cut, is_final);
+
+    std::optional<Ruling> worst;
+    absl::flat_hash_set<std::pair<Label, Label>> seen;
+    for (int64_t device = 0;
+         device < std::max<int64_t>(obligation.after.devices, 1); ++device) {
+      const absl::StatusOr<DeviceView> view =
+          SeenFrom(device, obligation, slice.tilings);
+      if (!view.ok())
+        return Ruling::Unknown(std::string(view.status().message()));
+      Labels labels;
+      if (!seen.insert({labels.Of(*view->obligation.before.module.entry),
+                        labels.Of(*view->obligation.after.module.entry)})
+               .second)
+        continue;
+      Ruling ruling = search_.options_.Excused(
+          OnOneDevice(view->obligation, is_cut, is_final), terms_.policy);
+      if (!ruling.holds) {
+        ruling.judgement.reason.insert(
+            0, absl::StrCat("on device ", device, ", "));
+        // The pass may have known that the devices hold equal values.
+        if (is_final && slice.tilings.empty() && ruling.is_refuted()) {
+          const absl::StatusOr<DeviceView> alike =
+              SeenFrom(device, obligation,
+                       std::vector<const Tiling*>(slice.inputs.size() + 1));
+          ruling.is_elusive |=
+              !alike.ok() ||
+              !OnOneDevice(alike->obligation, is_cut, /*is_final=*/false)
+                   .is_refuted();
+        }
+        return ruling;
+      }
+      if (view->rounds_partial_sums) {
+        ruling = Ruling::Holds(Verdict::kRewrite, Grounds::kSamples);
+        ruling.judgement.reason = ruling.unproved =
+            "each device rounds its part of a sum";
+      }
+      auto rank = [](const Ruling& it) {
+        return std::pair(!IsProof(it.grounds), it.judgement.verdict);
+      };
+      if (!worst || rank(ruling) > rank(*worst)) worst = std::move(ruling);
+    }
+    return *std::move(worst);
+  }
+
+  LargeSearch& search_;
+  const Obligation& whole_;
+  const Terms& terms_;
+  bool is_of_callees_;  // Then other ops go on to use the results.
+  absl::flat_hash_map<const Node*, Ruling> doubted_callers_;
+};
+
+Ruling LargeSearch::Run(const Obligation& whole, const Terms& terms) {
+  labels_ = Labels();
+  if (HasSameStructure(whole, labels_))
+    return AsWhole(Ruling::Holds(Verdict::kExact, Grounds::kStructure), whole);
+  return Bench(*this, whole, terms, /*is_of_callees=*/false).Run();
+}
+
+}  // namespace hlocheck
