@@ -30,6 +30,26 @@ PROGRAMS = {
     "softmax": X
     + """e = exponential(x) s = reduce(e, z), dimensions={1}, to_apply=sum
     b = f32[203,331] broadcast(s), dimensions={0} r = divide(e, b)""",
+    "blocks_of_rows": """x = f32[6,90,700] parameter(0) g = f32[700] parameter(1)
+    z = f32[] constant(0) s = reduce(x, z), dimensions={2}, to_apply=most t = tanh(s)
+    b = f32[6,90,700] broadcast(t), dimensions={0,1} d = subtract(x, b) e = exponential(d)
+    n = reduce(e, z), dimensions={2}, to_apply=sum h = cosine(g)
+    c = f32[6,90,700] broadcast(n), dimensions={0,1} k = f32[6,90,700] broadcast(h), dimensions={2}
+    q = divide(e, c) y = multiply(q, k) u = reduce(y, z), dimensions={1}, to_apply=most
+    r = tuple(y, n, u)""",
+    "blocks_of_products": """q = f32[512,3,2,8] parameter(0) k = f32[3,2,400,8] parameter(1)
+    d = f32[3,2,512,400] dot(q, k), lhs_batch_dims={1,2}, rhs_batch_dims={0,1},
+      lhs_contracting_dims={3}, rhs_contracting_dims={3} e = tanh(d)
+    a = f32[3,2,512,8] dot(e, k), lhs_batch_dims={0,1}, rhs_batch_dims={0,1},
+      lhs_contracting_dims={3}, rhs_contracting_dims={2}
+    x = s32[8192,4] parameter(2) w = s32[4,260] parameter(3) z = s32[] constant(0)
+    m = dot(x, w), lhs_contracting_dims={1}, rhs_contracting_dims={0} p = popcnt(m)
+    b = dot(p, w), lhs_contracting_dims={1}, rhs_contracting_dims={1} r = tuple(a, b)""",
+    "long_sorts": """x = f32[2,140000] parameter(0) i = s32[2,140000] iota(), iota_dimension=1
+    a = sort(x, i), dimensions={1}, is_stable=true, to_apply=order
+    f = f32[280000] reshape(x) k = s64[280000] convert(f)
+    b = sort(k, f), dimensions={0}, is_stable=true, to_apply=two_keys
+    c = topk(x), k=135000, largest=true r = tuple(a, b, c)""",
     "reductions": X
     + """k = f32[] constant(3) a = reduce(x, k), dimensions={0,1}, to_apply=sum
     m = multiply(x, x) b = reduce(x, k), dimensions={0}, to_apply=most

@@ -41,6 +41,8 @@ void CompiledPlan::Survey(const Steps& steps) {
         launches_[launch->kernel] = launch;
     } else if (const auto* call = std::get_if<LibraryStep>(&step)) {
       needs_lapack_ |= IsFactorization(call->routine);
+    } else if (const auto* group = std::get_if<BlockwiseStep>(&step)) {
+      Survey(group->steps);
     } else if (const auto* choice = std::get_if<SwitchStep>(&step)) {
       for (const Steps& branch : choice->branches) Survey(branch);
     } else if (const auto* loop = std::get_if<WhileStep>(&step)) {

@@ -102,9 +102,10 @@ class Cpu : public IsolatedBackend {
       return absl::InvalidArgumentError(
           absl::StrCat("the cpu backend emits llvm or asm, not ", format));
     }
-    ASSIGN_OR_RETURN(
-        Plan plan,
-        NamingTheBackend("cpu", PlanFor(module, StatedDevices(module))));
+    PlanOptions planning = StatedDevices(module);
+    planning.blockwise_threads = 1;
+    ASSIGN_OR_RETURN(Plan plan,
+                     NamingTheBackend("cpu", PlanFor(module, planning)));
     return NamingTheBackend(
         "cpu",
         CompiledPlan(std::move(plan), settings_.opt_level, {instructions_})
@@ -116,6 +117,8 @@ class Cpu : public IsolatedBackend {
       const Module& module, const RunOptions& options) const {
     ASSIGN_OR_RETURN(PlanOptions planning, DevicesOfRun(module, options));
     if (options.compile.checks_buffers) planning.guard_bytes = kGuardBytes;
+    planning.blockwise_threads = std::max<int>(
+        options.threads / (planning.replicas * planning.partitions), 1);
     ASSIGN_OR_RETURN(Plan plan, PlanFor(module, planning));
     double bytes = plan.arena_bytes;
     for (BufferId id : plan.results) bytes += plan.buffers[id].bytes;

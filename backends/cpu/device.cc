@@ -16,6 +16,7 @@ CpuDevice::CpuDevice(const CompiledPlan& code, int32_t id, int threads)
       pool_(threads),
       workers_(code.instructions(), pool_),
       fourier_(workers_),
+      blocks_(code, pool_),
       results_(plan_.results.size()),
       guarded_results_(checks_buffers() ? plan_.results.size() : 0),
       places_(plan_.buffers.size()) {}
@@ -66,11 +67,14 @@ void CpuDevice::LocateBuffers() {
         return plan_.constants[buffer.index].data();
       case Buffer::Space::kDeviceId:
         return reinterpret_cast<const std::byte*>(&id_);
+      case Buffer::Space::kBlock:
+        return nullptr;
     }
   };
   // A plan writes only to the first two.
   for (size_t id = 0; id < places_.size(); ++id) {
     const Buffer& buffer = plan_.buffers[id];
+    if (buffer.space == Buffer::Space::kBlock) continue;
     places_[id] = const_cast<std::byte*>(start_of(buffer)) + buffer.offset;
   }
 }
@@ -273,6 +277,20 @@ void CpuDevice::Do(const SwitchStep& step) {
   if (step.selector_type == ElementType::kPred) branch ^= 1;
   Do(branch < step.branches.size() ? step.branches[branch]
                                    : step.branches.back());
+}
+
+void CpuDevice::Do(const BlockwiseStep& step) {
+  std::vector<WrittenArray> written;
+  bool is_repeatable = true;
+  for (const auto [id, element_bytes] : step.written) {
+    if (plan_.buffers[id].space == Buffer::Space::kBlock) continue;
+    written.push_back({BytesOf(id), element_bytes});
+    is_repeatable &= element_bytes > 0;
+  }
+  TraceRecorder* trace = inputs_.trace;  // A second try is not recorded.
+  Check(step.name, written, is_repeatable, [&] {
+    status_.Update(blocks_.Run(step, places_, std::exchange(trace, nullptr)));
+  });
 }
 
 void CpuDevice::Do(const RecordStep& step) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "backends/cpu/block_runner.h"
 #include "backends/cpu/buffer_checks.h"
 #include "backends/cpu/compiled_plan.h"
 #include "backends/cpu/runtime/fft.h"
@@ -51,6 +52,7 @@ class CpuDevice final : public DeviceRunner {
   void Do(const ReceiveStep& step);
   void Do(const WhileStep& step);
   void Do(const SwitchStep& step);
+  void Do(const BlockwiseStep& step);
   void Do(const RecordStep& step);
   void Do(const EnterStep& step);
   void Do(const LeaveStep& step);
@@ -61,6 +63,7 @@ class CpuDevice final : public DeviceRunner {
   ThreadPool pool_;
   Workers workers_;
   Fourier fourier_;
+  BlockRunner blocks_;
   Memory arena_;
   std::vector<Literal> results_;
   std::vector<Memory> guarded_results_;  // A literal has no room for guards.

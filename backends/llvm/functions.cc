@@ -6,6 +6,7 @@
 
 #include "backends/llvm/conversions.h"
 #include "backends/llvm/real.h"
+#include "llvm/IR/Module.h"
 
 namespace hlocheck {
 namespace {
@@ -92,11 +93,18 @@ Real Expm1NearZero(Real x) {
 
 double Overflowing(Real x) { return x.is_double() ? 710 : 89; }
 
-// exp(rest) * 2^count. Two factors reach the subnormals and infinity.
+// exp(rest) * 2^count.
 Real ScaledExp(Real rest, Value* count) {
-  Value* half = rest.e->CreateAShr(count, 1);
-  return (Expm1NearZero(rest) + 1) * PowerOfTwo(rest, half) *
-         PowerOfTwo(rest, rest.e->CreateSub(count, half));
+  Emitter& e = *rest.e;
+  const Real near_one = Expm1NearZero(rest) + 1;
+  if (e.module().getModuleFlag(kHasLdexpFlag) != nullptr) {
+    count = e.CreateTrunc(count, TypeLike(count, e.getInt32Ty()));
+    return {&e, e.CreateLdexp(near_one.v, count)};
+  }
+  // Two factors reach the subnormals and infinity, and round alike.
+  Value* half = e.CreateAShr(count, 1);
+  return near_one * PowerOfTwo(rest, half) *
+         PowerOfTwo(rest, e.CreateSub(count, half));
 }
 
 Real Exp(Real x) {

@@ -8,6 +8,9 @@
 
 namespace hlocheck {
 
+// A module flag for a target that scales by a power of two in one instruction.
+inline constexpr char kHasLdexpFlag[] = "hlocheck.has_ldexp";
+
 // Null if the op is no such function. A unary one ignores `y`.
 Value* EmitFunction(Emitter& e, Opcode opcode, Value* x, Value* y);
 

@@ -7,7 +7,6 @@
 namespace hlocheck {
 namespace {
 
-constexpr int64_t kAlignment = 64;
 constexpr int64_t kAbsurdBytes = int64_t{1} << 56;
 // Each buffer tries each of them.
 constexpr size_t kMaxLendingResults = 64;
@@ -74,6 +73,13 @@ class Heap {
 
 }  // namespace
 
+int64_t FootprintOf(int64_t bytes, int64_t guard_bytes) {
+  constexpr int64_t kAlignment = 64;
+  const int64_t lines =
+      (std::max<int64_t>(bytes, 1) + kAlignment - 1) / kAlignment;
+  return lines * kAlignment + 2 * guard_bytes;
+}
+
 BufferIds IdsOf(const PlannedArrays& arrays) {
   BufferIds ids;
   for (const PlannedArray& array : arrays) ids.push_back(array.id());
@@ -104,7 +110,35 @@ PlannedArray BufferAssigner::Given(Buffer::Space space, int64_t index,
                      plan_.buffers.size() - 1, false)};
 }
 
-void BufferAssigner::Finish() {
+void BufferAssigner::DelayDeaths(const std::vector<BufferIds>& simultaneous) {
+  std::vector<size_t> births(plan_.buffers.size());
+  for (size_t time = 0; time < events_.size(); ++time) {
+    if (events_[time].is_birth) births[events_[time].buffer] = time;
+  }
+  std::vector<size_t> earliest_deaths(plan_.buffers.size());
+  for (const BufferIds& ids : simultaneous) {
+    size_t last_birth = 0;
+    for (BufferId id : ids) last_birth = std::max(last_birth, births[id]);
+    for (BufferId id : ids)
+      earliest_deaths[id] = std::max(earliest_deaths[id], last_birth);
+  }
+  std::multimap<size_t, Event> delayed;
+  std::vector<Event> events;
+  for (size_t time = 0; time < events_.size(); ++time) {
+    const Event event = events_[time];
+    if (!event.is_birth && time < earliest_deaths[event.buffer]) {
+      delayed.emplace(earliest_deaths[event.buffer], event);
+    } else {
+      events.push_back(event);
+    }
+    while (const auto due = delayed.extract(time))
+      events.push_back(due.mapped());
+  }
+  events_ = std::move(events);
+}
+
+void BufferAssigner::Finish(const std::vector<BufferIds>& simultaneous) {
+  DelayDeaths(simultaneous);
   std::vector<Buffer>& buffers = plan_.buffers;
   const int64_t guard = plan_.guard_bytes;
   std::vector<size_t> births(buffers.size());
@@ -131,12 +165,9 @@ void BufferAssigner::Finish() {
 
   Heap arena(0);
   for (const auto [id, is_birth] : events_) {
-    if (is_result[id]) continue;
     Buffer& buffer = buffers[id];
-    const int64_t footprint =
-        (std::max<int64_t>(buffer.bytes, 1) + kAlignment - 1) / kAlignment *
-            kAlignment +
-        2 * guard;
+    if (is_result[id] || buffer.space == Buffer::Space::kBlock) continue;
+    const int64_t footprint = FootprintOf(buffer.bytes, guard);
     if (!is_birth) {
       (buffer.space == Buffer::Space::kArena ? arena : results[buffer.index])
           .Release(buffer.offset - guard, footprint);

@@ -45,6 +45,9 @@ inline PlannedArray Viewed(PlannedArray x, Shape shape) {
 BufferIds IdsOf(const PlannedArrays& arrays);
 std::vector<Shape> ShapesOf(const PlannedArrays& arrays);
 
+// The room that so many bytes take with their guards, in whole cache lines.
+int64_t FootprintOf(int64_t bytes, int64_t guard_bytes);
+
 // Must outlive its arrays.
 class BufferAssigner {
  public:
@@ -56,14 +59,17 @@ class BufferAssigner {
 
   // Places all buffers, and sizes the arena. The plan's results must be
   // distinct buffers from Allocate. Sizes saturate, so that an absurd module
-  // can be refused by them.
-  void Finish();
+  // can be refused by them. The buffers of each list of `simultaneous` share no
+  // memory, even if one died before another was born.
+  void Finish(const std::vector<BufferIds>& simultaneous);
 
  private:
   struct Event {
     BufferId buffer;
     bool is_birth;
   };
+
+  void DelayDeaths(const std::vector<BufferIds>& simultaneous);
 
   Plan& plan_;
   std::vector<Event> events_;

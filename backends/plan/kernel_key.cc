@@ -103,7 +103,7 @@ class KeyWriter {
 
 std::string KeyOf(const KernelSpec& kernel) {
   KeyWriter writer;
-  writer.Write(kernel.body, kernel.overwritten, kernel.parts);
+  writer.Write(kernel.body, kernel.overwritten, kernel.parts, kernel.blocks);
   return std::move(writer).key();
 }
 

@@ -27,10 +27,12 @@ struct Buffer {
     kArgument,
     kConstant,
     kDeviceId,  // An s32.
+    kBlock,     // Only one block of it exists at a time. See BlockwiseStep.
   };
 
   bool is_written() const {
-    return space == Space::kArena || space == Space::kResult;
+    return space == Space::kArena || space == Space::kResult ||
+           space == Space::kBlock;
   }
 
   Space space = Space::kArena;
@@ -49,6 +51,8 @@ struct KernelSpec {
   // Above 1, each reduction leaves so many partial results along a new leading
   // dimension.
   int64_t parts = 1;
+  // Above 1, there are exactly so many tasks, and each has one of BlockDims.
+  int64_t blocks = 1;
   bool is_divisible = false;  // Into tasks that may run at the same time.
   double work = 0;            // Roughly, the scalar operations of one launch.
   double launches = 0;        // A guess, for one run.
@@ -195,6 +199,24 @@ struct SwitchStep {
   std::vector<Steps> branches;
 };
 
+// Launches, products and records that run on one block of rows after another,
+// so that what one writes is still in the cache when the next reads it. Block i
+// of a buffer is the i-th of so many equal runs of its bytes. No block depends
+// on another.
+struct BlockwiseStep {
+  struct Written {
+    BufferId buffer;
+    int element_bytes;  // 0 if it holds a value already.
+  };
+
+  std::string name;
+  int64_t blocks = 1;
+  Steps steps;
+  std::vector<Written> written;
+  // What a thread needs for the buffers that are in Space::kBlock.
+  int64_t scratch_bytes = 0;
+};
+
 // These do nothing unless the run is traced.
 struct RecordStep {
   std::string name;
@@ -208,7 +230,7 @@ struct LeaveStep {};
 
 struct Step : std::variant<LaunchStep, CopyStep, GemmStep, LibraryStep,
                            SendStep, ReceiveStep, WhileStep, SwitchStep,
-                           RecordStep, EnterStep, LeaveStep> {
+                           BlockwiseStep, RecordStep, EnterStep, LeaveStep> {
   using variant::variant;
 };
 
@@ -246,6 +268,8 @@ struct PlanOptions {
   int64_t guard_bytes = 0;  // A multiple of 64.
   bool has_tensor_cores = false;
   LibraryExtras extras{};
+  // Above 0, the plan may have BlockwiseSteps, for so many threads.
+  int blockwise_threads = 0;
 };
 
 absl::StatusOr<Plan> MakePlan(const Module& module, const PlanOptions& options);

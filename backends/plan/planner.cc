@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "backends/plan/blockwise.h"
 #include "backends/plan/device_planner.h"
 #include "backends/plan/kernel_form.h"
 #include "backends/plan/op_planner.h"
@@ -97,7 +98,8 @@ class Planner : public StepWriter {
   Planner(Plan& plan, const Module& module, const PlanOptions& options)
       : StepWriter(plan),
         devices_(*this, module, options),
-        partitions_(options.partitions) {}
+        partitions_(options.partitions),
+        blockwise_threads_(options.blockwise_threads) {}
 
   absl::Status PlanEntry(const Computation& entry) {
     Values arguments;
@@ -112,7 +114,7 @@ class Planner : public StepWriter {
     for (PlannedArray& result : results)
       result = MakeExpendable(std::move(result));
     plan().results = IdsOf(results);
-    buffers().Finish();
+    buffers().Finish(GroupIntoBlocks(plan(), blockwise_threads_));
     return absl::OkStatus();
   }
 
@@ -339,6 +341,7 @@ class Planner : public StepWriter {
 
   DevicePlanner devices_;
   int64_t partitions_;
+  int blockwise_threads_;
   int64_t planned_ = 0;
   int untraced_depth_ = 0;
   int loop_depth_ = 0;

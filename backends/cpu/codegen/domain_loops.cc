@@ -13,6 +13,7 @@
 #include "backends/cpu/codegen/kernel_body.h"
 #include "backends/llvm/accumulator.h"
 #include "backends/llvm/conversions.h"
+#include "backends/plan/block_access.h"
 #include "backends/plan/kernel_form.h"
 #include "llvm/Analysis/VectorUtils.h"
 
@@ -39,15 +40,12 @@ class DomainLoops {
 
   void Emit() {
     if (HasShortRows()) return EmitInterleaved();
-    // Several registers hide the latency of a short chain of sums.
-    constexpr InstructionId kShortBody = 12;
     const Dims& sizes = domain_->sizes();
-    const int registers = roots_.reduces.empty()         ? 1
-                          : k_.body.size() <= kShortBody ? 4
-                                                         : 2;
-    const Width width = k_.WidthFor(sizes, registers);
     const bool is_by_rows =
         !sizes.empty() && domain_->kinds().back() == kReduced;
+    // The order of a row's sum must not depend on the blocks.
+    const Width width =
+        k_.WidthFor(is_by_rows ? sizes : BlockOf(sizes), Registers());
     const bool may_reorder =
         std::ranges::all_of(roots_.reduces, [&](const KernelRoot& r) {
           return ReorderableOpOf(*r.op->called[0]).has_value();
@@ -55,10 +53,10 @@ class DomainLoops {
     if (is_by_rows && may_reorder) row_width_ = width;
     if (is_by_rows && !may_reorder) tile_ = TileSize();
     auto emit_results = [&](const Share& share, const Affine& part) {
-      ForEachVector(e_, Pick(sizes, kept_), is_by_rows ? tile_ : width, share,
-                    [&](const Index& index, int lanes) {
-                      EmitResult(index, lanes, part);
-                    });
+      ForEachVectorOfTask(Pick(sizes, kept_), is_by_rows ? tile_ : width, share,
+                          [&](const Index& index, int lanes) {
+                            EmitResult(index, lanes, part);
+                          });
     };
     if (k_.spec.parts == 1) return emit_results(k_.share, 0);
     ForShare(e_, k_.share, k_.spec.parts,
@@ -72,10 +70,41 @@ class DomainLoops {
     std::vector<std::vector<Element>> terms;
   };
 
+  // Several hide the latency of a chain of sums, or of a long formula, but the
+  // code takes longer to compile.
+  int Registers() const {
+    constexpr InstructionId kShortReduction = 12;
+    constexpr InstructionId kShortFormula = 60;
+    constexpr double kMuchWork = 1 << 20;
+    if (!roots_.reduces.empty())
+      return k_.body.size() <= kShortReduction ? 4 : 2;
+    if (k_.spec.work < kMuchWork) return 1;
+    return k_.body.size() <= kShortFormula ? 4 : 2;
+  }
+
+  Dims BlockOf(const Dims& dims) const {
+    return *BlockDims(dims, k_.spec.blocks);
+  }
+
+  void ForEachVectorOfTask(const Dims& dims, Width width, const Share& share,
+                           absl::FunctionRef<void(const Index&, int)> body) {
+    if (k_.spec.blocks == 1) return ForEachVector(e_, dims, width, share, body);
+    const Dims block = BlockOf(dims);
+    Dims grid = dims;
+    for (size_t d = 0; d < dims.size(); ++d) grid[d] /= block[d];
+    const Index place =
+        e_.Delinearize(e_.Bounded(share.task, k_.spec.blocks - 1), grid);
+    ForEachVector(e_, block, width, {}, [&](Index index, int lanes) {
+      for (size_t d = 0; d < dims.size(); ++d)
+        index[d] = index[d] + place[d] * block[d];
+      body(index, lanes);
+    });
+  }
+
   bool HasShortRows() const {
     // The body is emitted once for each element of a row.
     constexpr InstructionId kLongestBody = 40;
-    const Dims& sizes = domain_->sizes();
+    const Dims sizes = BlockOf(domain_->sizes());
     return roots_.reduces.empty() && sizes.size() >= 2 &&
            sizes.back() <= kMaxInterleaved && k_.body.size() <= kLongestBody &&
            k_.LanesFor(sizes.rbegin()[1]) > kMaxInterleaved &&
@@ -111,12 +140,13 @@ class DomainLoops {
              columns[0].stored[s].type});
       }
     };
-    ForEachVector(e_, rows, k_.LanesFor(rows.back()), k_.share, emit);
+    ForEachVectorOfTask(rows, k_.LanesFor(BlockOf(rows).back()), k_.share,
+                        emit);
   }
 
   int TileSize() const {
     if (kept_.empty() || !roots_.stores.empty()) return 1;
-    const Dims& sizes = domain_->sizes();
+    const Dims sizes = BlockOf(domain_->sizes());
     const int size = std::bit_floor<uint64_t>(std::min<int64_t>(
         {k_.native_lanes, sizes[kept_.back()], sizes.back()}));
     return size < 4 ? 1 : size;

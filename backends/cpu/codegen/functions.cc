@@ -4,6 +4,7 @@
 
 #include "backends/cpu/codegen/kernel_body.h"
 #include "backends/llvm/conversions.h"
+#include "backends/llvm/functions.h"
 #include "llvm/IR/Module.h"
 
 namespace hlocheck {
@@ -14,6 +15,8 @@ void SetUp(Emitter& e, int vector_bytes) {
   // F16C is in every level that has wide vectors.
   if (vector_bytes >= 32)
     e.module().setModuleFlag(llvm::Module::Override, kConvertsF16Flag, 1U);
+  if (vector_bytes >= 64)
+    e.module().setModuleFlag(llvm::Module::Override, kHasLdexpFlag, 1U);
 }
 
 Value* BufferAt(Emitter& e, llvm::Function& function, size_t i) {
@@ -144,7 +147,7 @@ absl::Status EmitKernelFunction(const KernelSpec& kernel, int vector_bytes,
     arrays[i] = BufferAt(e, *function, i);
   KernelBody body(e, kernel, arrays, vector_bytes,
                   /*operands_are_invariant=*/true);
-  if (kernel.is_divisible)
+  if (kernel.is_divisible || kernel.blocks > 1)
     body.share = {function->getArg(1), function->getArg(2)};
   EmitKernelBody(body);
   e.CreateRetVoid();

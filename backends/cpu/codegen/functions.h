@@ -17,8 +17,8 @@ class Module;
 
 namespace hlocheck {
 
-// Gets the buffers of a LaunchStep. Unless the kernel is divisible, there must
-// be one task.
+// Gets the buffers of a LaunchStep. Unless the kernel is divisible or in
+// blocks, there must be one task.
 using KernelFunction = void(std::byte* const* buffers, int64_t task,
                             int64_t tasks);
 // Gets the buffers that the summary lists. Gives the steps that are left, or a

@@ -50,12 +50,13 @@ struct Factor {
 
 class Gemm {
  public:
+  // `number_bytes` is for the lhs, which may have been widened.
   Gemm(const GemmStep& step, const GemmKernels& kernels, int64_t number_bytes,
        const std::byte* lhs, const std::byte* rhs, std::byte* result)
       : step_(step),
         kernels_(kernels),
         lhs_(step, step.lhs, lhs, step.rows, number_bytes),
-        rhs_(step, step.rhs, rhs, step.columns, number_bytes),
+        rhs_(step, step.rhs, rhs, step.columns, ByteSize(step.factor_type)),
         result_(result),
         group_(kernels.word_bytes / number_bytes),
         panel_lines_(kernels.panel_bytes / kernels.word_bytes),
@@ -100,9 +101,12 @@ class Gemm {
 
   GemmPanels Pack(const Factor& x, const std::byte* from, int64_t lines,
                   int64_t words, Memory& memory) const {
-    return kernels_.pack({from, x.line_stride, x.depth_stride, lines, words},
-                         memory.Reserve(CeilOfRatio(lines, panel_lines_) *
-                                        words * kernels_.panel_bytes));
+    const auto pack = x.number_bytes < lhs_.number_bytes
+                          ? kernels_.widen_and_pack
+                          : kernels_.pack;
+    return pack({from, x.line_stride, x.depth_stride, lines, words},
+                memory.Reserve(CeilOfRatio(lines, panel_lines_) * words *
+                               kernels_.panel_bytes));
   }
 
   bool ReadsRhsInPlace(const Part& part) const {
@@ -110,7 +114,7 @@ class Gemm {
     const std::byte* last_vectors_end =
         rhs_.At(part.matrix, part.first_column, step_.depth - 1) +
         CeilOfRatio(bytes, kLargestVector) * kLargestVector;
-    return part.rows <= kFewRows && group_ == 1 &&
+    return part.rows <= kFewRows && rhs_.number_bytes == kernels_.word_bytes &&
            rhs_.line_stride == rhs_.number_bytes &&
            last_vectors_end <= rhs_.data + rhs_.bytes;
   }
@@ -240,9 +244,8 @@ void RunGemm(const GemmStep& step, const std::byte* lhs, const std::byte* rhs,
   };
   const ElementType type = step.factor_type;
   if (run(GemmWordOf(type), ByteSize(type))) return;
-  const int64_t per_line = Product(step.batch) * step.depth;
-  lhs = Widened(type, lhs, per_line * step.rows, workers.shared()[0]);
-  rhs = Widened(type, rhs, per_line * step.columns, workers.shared()[1]);
+  lhs = Widened(type, lhs, Product(step.batch) * step.rows * step.depth,
+                workers.shared()[0]);
   run(type == kS8 ? GemmWord::kTwoS16 : GemmWord::kF32, 2 * ByteSize(type));
 }
 

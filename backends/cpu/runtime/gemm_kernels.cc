@@ -177,13 +177,25 @@ void Multiply(const GemmBlock& block) {
   }
 }
 
-template <typename Word>
+template <typename T>
+using HalfVector [[gnu::vector_size(kVectorBytes / 2)]] = T;
+
+Vector<uint32_t> Widen(HalfVector<uint16_t> bf16) {
+  return __builtin_convertvector(bf16, Vector<uint32_t>) << 16;
+}
+
+Vector<int16_t> Widen(HalfVector<int8_t> s8) {
+  return __builtin_convertvector(s8, Vector<int16_t>);
+}
+
+// The source's numbers are of the type `Stored`.
+template <typename Word, typename Stored = Word::Number>
 class Packer {
  public:
   static GemmPanels Pack(const GemmSource& source, std::byte* to) {
     const Packer packer(source, to);
-    source.line_stride == kNumberBytes ? packer.FromRows()
-                                       : packer.FromColumns();
+    source.line_stride == sizeof(Stored) ? packer.FromRows()
+                                         : packer.FromColumns();
     return packer.panels_;
   }
 
@@ -208,6 +220,21 @@ class Packer {
            word * panels_.word_stride + vector % kPanelVectors * kVectorBytes;
   }
 
+  // From a dense line. `at` and `bytes` count the packed numbers.
+  template <typename T>
+  [[gnu::always_inline]] static T Read(const std::byte* line, int64_t at,
+                                       int64_t bytes) {
+    if constexpr (sizeof(Stored) == kNumberBytes) {
+      return LoadFirst<T>(line + at, bytes);
+    } else {
+      using Half = HalfVector<Stored>;
+      if (bytes >= kVectorBytes)
+        return __builtin_bit_cast(T, Widen(Load<Half>(line + at / 2)));
+      const T first = LoadFirst<T>(line + at / 2, bytes / 2);
+      return __builtin_bit_cast(T, Widen(Load<Half>(&first)));
+    }
+  }
+
   // The numbers of a word lie in neighbouring rows.
   void FromRows() const {
     const int64_t bytes = source_.lines * kNumberBytes;
@@ -219,8 +246,7 @@ class Packer {
         Numbers x[kGroup];
 #pragma unroll
         for (int i = 0; i < kGroup; ++i) {
-          x[i] = LoadFirst<Numbers>(from + i * source_.depth_stride + at,
-                                    bytes - at);
+          x[i] = Read<Numbers>(from + i * source_.depth_stride, at, bytes - at);
         }
 #pragma unroll
         for (int round = 1; round < kGroup; round *= 2) {
@@ -250,9 +276,8 @@ class Packer {
         V x[kCount];
 #pragma unroll
         for (int i = 0; i < kCount; ++i) {
-          x[i] = LoadFirst<V>(from + Least(i, lines - 1) * source_.line_stride +
-                                  word * kWordBytes,
-                              words * kWordBytes);
+          x[i] = Read<V>(from + Least(i, lines - 1) * source_.line_stride,
+                         word * kWordBytes, words * kWordBytes);
         }
         TransposeSquare(x);
 #pragma unroll
@@ -274,6 +299,7 @@ GemmKernels KernelsOf() {
   return {sizeof(typename Word::Lane),
           kPanelBytes,
           Packer<Word>::Pack,
+          nullptr,
           Multiply<Word>,
           nullptr,
           nullptr};
@@ -283,10 +309,16 @@ GemmKernels KernelsOf() {
 
 GemmKernels GemmKernels::ISA_LEVEL(GemmWord word) {
   GemmKernels kernels{};
-  if (word == GemmWord::kF32) return KernelsOf<Numbers<float, uint32_t>>();
   if (word == GemmWord::kF64) return KernelsOf<Numbers<double, uint64_t>>();
   if (word == GemmWord::kS32) return KernelsOf<Numbers<uint32_t, uint32_t>>();
-  if (word == GemmWord::kTwoS16) return KernelsOf<TwoS16>();
+  if (word == GemmWord::kF32) {
+    kernels = KernelsOf<Numbers<float, uint32_t>>();
+    kernels.widen_and_pack = Packer<Numbers<float, uint32_t>, uint16_t>::Pack;
+  }
+  if (word == GemmWord::kTwoS16) {
+    kernels = KernelsOf<TwoS16>();
+    kernels.widen_and_pack = Packer<TwoS16, int8_t>::Pack;
+  }
 #if defined(__AVX512F__)
   if (word == GemmWord::kTwoBf16 && __builtin_cpu_supports("avx512bf16")) {
     kernels = KernelsOf<TwoBf16>();

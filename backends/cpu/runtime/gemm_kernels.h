@@ -63,6 +63,8 @@ struct GemmKernels {
   int64_t panel_bytes;  // Of one word of a whole panel.
   // `to` needs room for whole panels.
   GemmPanels (*pack)(const GemmSource& source, std::byte* to);
+  // The same from numbers of half the width: bf16 for kF32, and s8 for kTwoS16.
+  GemmPanels (*widen_and_pack)(const GemmSource& source, std::byte* to);
   void (*multiply)(const GemmBlock& block);
   // Only for kFourS8, whose instruction takes the rhs with 128 added. Fills the
   // result with what undoes that, for `multiply` to add to.

@@ -2,9 +2,12 @@
 // word of the keys after another, from the least weighty.
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <numeric>
 #include <span>
+#include <utility>
+#include <vector>
 
 #include "backends/cpu/runtime/library.h"
 
@@ -19,6 +22,9 @@ Item MakeItem(uint32_t word, uint32_t position) {
 }
 uint32_t WordOf(Item item) { return item >> 32; }
 uint32_t PositionOf(Item item) { return static_cast<uint32_t>(item); }
+
+constexpr double kWorkOfItem = 8;
+constexpr int64_t kLongRow = 1 << 17;
 
 // Quadratic, but in vectors and with no branch to guess.
 constexpr int64_t kMaxCountedLength = 64;
@@ -37,27 +43,78 @@ void SortByCounting(std::span<const Item> from, Item* to) {
 }
 
 // Leaves the result in `items`, by swapping the two as needed.
-template <int kBits>
+template <int kBits, int kDigits>
 void SortByDigits(Item*& items, Item*& spare, int64_t count) {
-  constexpr int kDigits = (32 + kBits - 1) / kBits;
   auto digit = [](Item item, int d) {
     return item >> (32 + d * kBits) & ((1 << kBits) - 1);
   };
   uint32_t starts[kDigits][1 << kBits] = {};
-  Item differing = 0;
-  for (int64_t i = 0; i < count; ++i) differing |= items[i] ^ items[0];
-  for (int64_t i = 0; i < count; ++i) {
-    for (int d = 0; d < kDigits; ++d) ++starts[d][digit(items[i], d)];
+  for (const Item item : std::span(items, count)) {
+    for (int d = 0; d < kDigits; ++d) ++starts[d][digit(item, d)];
   }
   for (int d = 0; d < kDigits; ++d) {
-    if (digit(differing, d) == 0) continue;
     uint32_t* next = starts[d];
+    if (next[digit(items[0], d)] == count) continue;
     std::exclusive_scan(next, next + (1 << kBits), next, 0U);
     Item* to = spare;
     for (const Item item : std::span(items, count))
       to[next[digit(item, d)]++] = item;
     std::swap(items, spare);
   }
+}
+
+// For words that differ only in their low `kBits`.
+template <int kBits>
+void SortItems(Item*& items, Item*& spare, int64_t count) {
+  constexpr int64_t kManyItems = 4096;
+  if (count <= kMaxCountedLength) {
+    SortByCounting({items, items + count}, spare);
+    std::swap(items, spare);
+  } else if (count < kManyItems) {
+    SortByDigits<8, (kBits + 7) / 8>(items, spare, count);
+  } else {
+    SortByDigits<11, (kBits + 10) / 11>(items, spare, count);
+  }
+}
+
+// First splits the row by the highest bits that differ, into buckets that fit
+// the cache, and that threads can share.
+void SortLongRow(Item*& items, Item*& spare, int64_t count, Workers& workers) {
+  constexpr int kBuckets = 1 << 10;
+  constexpr int kLowBits = 22;
+  Item differing = 0;
+  for (int64_t i = 0; i < count; ++i) differing |= items[i] ^ items[0];
+  const int shift =
+      32 + std::max<int>(std::bit_width(WordOf(differing)) - 10, 0);
+  auto bucket_of = [shift](Item item) { return (item >> shift) % kBuckets; };
+  const double work = kWorkOfItem * static_cast<double>(count);
+  const Blocks parts(count, workers.ThreadsFor(work), 1);
+  auto part = [&](int64_t i) {
+    return std::span(items + parts.start(i), parts.size(i));
+  };
+  std::vector<std::array<uint32_t, kBuckets>> next(parts.count());
+  workers.Run(parts.count(), work, [&](int64_t i, Scratch&) {
+    for (const Item item : part(i)) ++next[i][bucket_of(item)];
+  });
+  uint32_t starts[kBuckets + 1] = {};
+  for (int b = 0; b < kBuckets; ++b) {
+    starts[b + 1] = starts[b];
+    for (auto& own : next)
+      starts[b + 1] += std::exchange(own[b], starts[b + 1]);
+  }
+  workers.Run(parts.count(), work, [&, to = spare](int64_t i, Scratch&) {
+    for (const Item item : part(i)) to[next[i][bucket_of(item)]++] = item;
+  });
+  std::swap(items, spare);
+  if (shift == 32) return;
+  workers.Run(kBuckets, work, [&](int64_t b, Scratch& own) {
+    const int64_t size = starts[b + 1] - starts[b];
+    if (size < 2) return;
+    Item* sorted = items + starts[b];
+    Item* other = own[2].Hold<Item>(size);
+    SortItems<kLowBits>(sorted, other, size);
+    if (sorted != items + starts[b]) std::copy_n(sorted, size, other);
+  });
 }
 
 // The `kept` least, in order. Few keys get under the bar that the best so far
@@ -87,11 +144,23 @@ void SelectLeast(std::span<const uint32_t> keys, int64_t kept, Item* items) {
   std::partial_sort(items, items + kept, items + held);
 }
 
+bool KeepsFew(const LibraryStep& step) {
+  constexpr int64_t kFewKept = 16;
+  const Shape& keys = step.shapes[0];
+  // One array of keys among the operands, and the positions among the results.
+  return step.operands.size() == step.results.size() &&
+         keys.type() == ElementType::kU32 && !step.options.has_unordered_keys &&
+         step.shapes.back().dims().back() * kFewKept <= keys.dims().back();
+}
+
 class RowOrder {
  public:
-  RowOrder(const LibraryStep& step, std::byte* const* buffers, Scratch& scratch)
+  // Only a long row uses `workers`.
+  RowOrder(const LibraryStep& step, std::byte* const* buffers, Scratch& scratch,
+           Workers& workers)
       : step_(step),
         buffers_(buffers),
+        workers_(workers),
         arrays_(step.results.size() - 1),
         keys_(step.operands.size() - arrays_),
         length_(step.shapes[0].dims().back()),
@@ -100,16 +169,13 @@ class RowOrder {
         spare_(scratch[1].Hold<Item>(length_)) {}
 
   void Run(int64_t row) {
-    constexpr int64_t kFewKept = 16;
-    if (keys_ == 1 && step_.shapes[0].type() == ElementType::kU32 &&
-        !step_.options.has_unordered_keys && kept_ * kFewKept <= length_) {
+    if (KeepsFew(step_)) {
       SelectLeast(RowOf<uint32_t>(0, row), kept_, items_);
     } else {
-      std::iota(items_, items_ + length_, 0);
       for (size_t k = keys_; k-- > 0;) {
         step_.shapes[k].type() == ElementType::kU32
-            ? SortBy(RowOf<uint32_t>(k, row))
-            : SortBy(RowOf<uint64_t>(k, row));
+            ? SortBy(RowOf<uint32_t>(k, row), k + 1 == keys_)
+            : SortBy(RowOf<uint64_t>(k, row), k + 1 == keys_);
       }
     }
     for (size_t a = 0; a < arrays_; ++a) Move<1>(a, row);
@@ -127,26 +193,26 @@ class RowOrder {
   }
 
   template <typename Key>
-  void SortBy(std::span<const Key> keys) {
-    constexpr int64_t kManyItems = 4096;
+  void SortBy(std::span<const Key> keys, bool is_first) {
     // A row with NaN has an order only if its numbers are all equal, and then
     // nothing moves.
     Key unordered = 0;
-    if (step_.options.has_unordered_keys) unordered = std::ranges::max(keys);
+    if (step_.options.has_unordered_keys && std::ranges::count(keys, 0) > 0)
+      unordered = std::ranges::max(keys);
     for (size_t shift = 0; shift < 8 * sizeof(Key); shift += 32) {
-      for (Item& item : std::span(items_, length_)) {
-        const Key key = keys[PositionOf(item)];
-        item =
-            MakeItem((key == 0 ? unordered : key) >> shift, PositionOf(item));
-      }
-      if (length_ <= kMaxCountedLength) {
-        SortByCounting({items_, items_ + length_}, spare_);
-        std::swap(items_, spare_);
-      } else if (length_ < kManyItems) {
-        SortByDigits<8>(items_, spare_, length_);
+      auto item_at = [=](uint32_t position) {
+        const Key key = keys[position];
+        return MakeItem((key == 0 ? unordered : key) >> shift, position);
+      };
+      if (is_first && shift == 0) {
+        Item* items = items_;
+        for (size_t i = 0; i < keys.size(); ++i) items[i] = item_at(i);
       } else {
-        SortByDigits<11>(items_, spare_, length_);
+        for (Item& item : std::span(items_, length_))
+          item = item_at(PositionOf(item));
       }
+      length_ >= kLongRow ? SortLongRow(items_, spare_, length_, workers_)
+                          : SortItems<32>(items_, spare_, length_);
     }
   }
 
@@ -158,14 +224,23 @@ class RowOrder {
     }
     const std::byte* from = buffers_[keys_ + array] + row * length_ * kBytes;
     std::byte* to = buffers_[keys_ + arrays_ + array] + row * kept_ * kBytes;
-    for (const Item item : std::span(items_, kept_)) {
-      std::memcpy(to, from + int64_t{PositionOf(item)} * kBytes, kBytes);
-      to += kBytes;
-    }
+    auto move = [&](int64_t first, int64_t count) {
+      std::byte* next = to + first * kBytes;
+      for (const Item item : std::span(items_ + first, count)) {
+        std::memcpy(next, from + int64_t{PositionOf(item)} * kBytes, kBytes);
+        next += kBytes;
+      }
+    };
+    if (kept_ < kLongRow || KeepsFew(step_)) return move(0, kept_);
+    const Blocks parts = Blocks::OfAtMost(kept_, kLongRow / 2, 64);
+    workers_.Run(
+        parts.count(), kWorkOfItem * static_cast<double>(kept_),
+        [&](int64_t i, Scratch&) { move(parts.start(i), parts.size(i)); });
   }
 
   const LibraryStep& step_;
   std::byte* const* buffers_;
+  Workers& workers_;
   size_t arrays_;
   size_t keys_;
   int64_t length_;
@@ -180,11 +255,16 @@ void RunOrder(const LibraryStep& step, std::byte* const* buffers,
               Workers& workers) {
   if (step.shapes.back().element_count() == 0) return;
   const Shape& keys = step.shapes[0];
-  const double work = 8.0 * static_cast<double>(keys.element_count());
-  const Blocks rows(keys.element_count() / keys.dims().back(),
-                    4 * workers.ThreadsFor(work), 1);
+  const int64_t count = keys.element_count() / keys.dims().back();
+  if (keys.dims().back() >= kLongRow && !KeepsFew(step)) {
+    RowOrder order(step, buffers, workers.shared(), workers);
+    for (int64_t row = 0; row < count; ++row) order.Run(row);
+    return;
+  }
+  const double work = kWorkOfItem * static_cast<double>(keys.element_count());
+  const Blocks rows(count, 4 * workers.ThreadsFor(work), 1);
   workers.Run(rows.count(), work, [&](int64_t task, Scratch& own) {
-    RowOrder order(step, buffers, own);
+    RowOrder order(step, buffers, own, workers);
     for (int64_t i = 0; i < rows.size(task); ++i)
       order.Run(rows.start(task) + i);
   });
