@@ -236,6 +236,14 @@ def test_an_option_that_is_none_is_not_given():
     assert hlocheck.check(sevenths, FLOATS, **IEEE, **options).verdict == "miscompile"
 
 
+def test_an_empty_list_names_nothing():
+    empty = {name: [] for name in ("removes", "ops", "types", "lacks", "known", "flags")}
+    assert hlocheck.fuzz(backend="reference", seed=1, programs=5, **empty)
+    assert "never fired" in hlocheck.check(MAXIMUM, hlo_pass=lambda text: text, removes=()).text
+    stages = hlocheck.check(MAXIMUM, passes=[]).json["stages"]
+    assert [stage["name"] for stage in stages] == ["input"]
+
+
 def test_flags_may_say_what_to_judge(tmp_path):
     (tmp_path / "after.hlo").write_text(MAXIMUM.replace("maximum", "minimum"))
     assert (

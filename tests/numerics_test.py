@@ -413,6 +413,15 @@ def test_a_tpu_makes_three_or_six_passes(judge):
     judge("miscompile", highest, [a, b], in_slices(a, b, 7, 6), "xla-gpu")
 
 
+def test_a_tensor_core_drops_what_lies_far_below_its_largest_term(judge):
+    # It aligns the subnormal as the least normal number, so the second product is cut off.
+    a, b = np.float16([[2**-24, 2**-12]]), np.float16([[2**15], [2**-12]])
+    truncated_sum = np.float32([[2**-9]])
+    assert "tensor cores" in judge("rounding", DOT, [a, b], truncated_sum, "xla-gpu")["text"]
+    judge("miscompile", DOT, [a, b], truncated_sum, "xla-cpu")
+    judge("miscompile", DOT, [a, b], truncated_sum - np.float32(2**-19), "xla-gpu")
+
+
 def test_a_gpu_accumulates_f8_fast_at_the_default_precision(judge):
     a, b = np.abs(RNG.normal(size=(2, 128, 128))).astype(F8)
     fast = summed(a, b, lambda x: truncated(x, 13))

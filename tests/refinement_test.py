@@ -301,3 +301,27 @@ def test_a_wrong_expansion_is_reported_by_its_result_and_not_by_a_step(hlocheck,
     np.savez(tmp_path / "in.npz", np.float16(-13))
     report = check_after(hlocheck, module, before, after, 1, "--inputs", "in.npz")
     assert "f16[] is 0 and" in report["reason"]
+
+
+FOLDED = "no = pred[] constant(false) p = pred[16] broadcast(no), dimensions={}"
+KEPT = "square = multiply(x, x) p = compare(square, zeros), direction=LT"
+COUNT = "count = reduce(ones, none), dimensions={0}, to_apply=whole_sum"
+
+
+@pytest.mark.parametrize(
+    "comparison, root, culprit",
+    [
+        (FOLDED, COUNT, "is_wrapped"),
+        (FOLDED, "count = copy(none)", "is_wrapped"),  # Only dead code shows it.
+        (KEPT, "count = copy(none)", "count"),
+    ],
+)
+def test_a_fault_is_shown_at_the_first_op_that_was_folded(
+    hlocheck, module, comparison, root, culprit
+):
+    start = """x = s8[16] parameter(0) zero = s8[] constant(0) none = s32[] constant(0)
+        zeros = s8[16] broadcast(zero), dimensions={}"""
+    before = f"""{start} square = multiply(x, x) is_wrapped = compare(square, zeros), direction=LT
+        ones = s32[16] convert(is_wrapped) {COUNT}"""
+    after = f"{start} {comparison} ones = s32[16] convert(p) {root}"
+    assert check_after(hlocheck, module, before, after, 1)["culprit"]["instruction"] == culprit

@@ -66,6 +66,37 @@ bool OnlyPassesOnAChange(const Node& before, const Node& after) {
                             });
 }
 
+// If the two are the same op, and differ in just one operand.
+std::optional<Alignment::Pair> OnlyChangedOperand(const Node& before,
+                                                  const Node& after) {
+  if (before.kind != after.kind || before.op->opcode != after.op->opcode ||
+      before.operands.size() != after.operands.size() ||
+      before.op->attributes.entries() != after.op->attributes.entries())
+    return std::nullopt;
+  const std::vector<Node*> operands = MatchingOperands(before, after);
+  std::vector<Alignment::Pair> changed;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    Node* own = before.operands[i];
+    if (own->twin != nullptr) own = own->twin;
+    if (own != operands[i]) changed.emplace_back(own, operands[i]);
+  }
+  return changed.size() == 1 ? std::optional(changed[0]) : std::nullopt;
+}
+
+// A value that a pass took for a constant, if the ops after it are unchanged.
+std::optional<Alignment::Pair> FoldedOperand(const Node& before,
+                                             const Node& after) {
+  for (auto step = OnlyChangedOperand(before, after); step;
+       step = OnlyChangedOperand(*step->first, *step->second)) {
+    const auto [was, is] = *step;
+    if (was->is_after || was->constant_depth > 0 || !was->shape->is_array() ||
+        was->shape_label != is->shape_label)
+      break;
+    if (is->constant_depth > 0 && !IsSameOp(*was, *is)) return step;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Alignment::Alignment(Node& before, Node& after) : top_(&before, &after) {
@@ -198,28 +229,14 @@ std::optional<Alignment::Pair> FirstChangedOp(Node& before, Node& after) {
         place->second.size() == node->operands.size())
       first = {node, other};
   }
-  return first;
+  return first ? first : FoldedOperand(before, after);
 }
 
 std::vector<const Node*> WayToChange(const Node& before, const Node& after) {
   std::vector<const Node*> way = {&after};
-  auto does_the_same = [](const Node& a, const Node& b) {
-    return a.kind == b.kind && a.op->opcode == b.op->opcode &&
-           a.operands.size() == b.operands.size() &&
-           a.op->attributes.entries() == b.op->attributes.entries();
-  };
-  for (const Node* was = &before; does_the_same(*was, *way.back());) {
-    const std::vector<Node*> operands = MatchingOperands(*was, *way.back());
-    std::vector<std::pair<const Node*, const Node*>> changed;
-    for (size_t i = 0; i < operands.size(); ++i) {
-      const Node* own = was->operands[i];
-      if (own->twin != nullptr) own = own->twin;
-      if (own != operands[i]) changed.emplace_back(own, operands[i]);
-    }
-    if (changed.size() != 1) break;
-    was = changed[0].first;
-    way.push_back(changed[0].second);
-  }
+  for (auto step = OnlyChangedOperand(before, after); step;
+       step = OnlyChangedOperand(*step->first, *step->second))
+    way.push_back(step->second);
   return way;
 }
 

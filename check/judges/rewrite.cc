@@ -1,8 +1,12 @@
 #include "check/judges/rewrite.h"
 
 #include <algorithm>
+#include <memory>
+#include <string_view>
 #include <utility>
+#include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "check/correspond/sweep.h"
@@ -105,6 +109,76 @@ Outcome JudgeRun(const Obligation& whole, const Terms& terms,
       swept->judgement.verdict == Verdict::kSuspect)
     return {*std::move(swept), /*covers_outfeed=*/true};
   return {AsWhole(std::move(ruling), whole)};
+}
+
+// For each instruction, whether the one of that name is computed from it.
+std::vector<bool> FindSources(const Computation& computation,
+                              std::string_view name) {
+  std::vector<bool> is_source(computation.size());
+  for (InstructionId id = computation.size() - 1; id >= 0; --id) {
+    if (!is_source[id] && computation.at(id).name != name) continue;
+    for (const InstructionId operand : computation.at(id).operands)
+      is_source[operand] = true;
+  }
+  return is_source;
+}
+
+ComputationPtr WithResults(const Computation& computation,
+                           const std::vector<InstructionId>& results) {
+  Instruction root{
+      .name = "dead.values", .opcode = Opcode::kTuple, .operands = results};
+  root.shape = Shape::Tuple(computation.OperandShapes(root));
+  std::vector<Instruction> instructions = computation.instructions();
+  instructions.push_back(std::move(root));
+  return std::make_shared<Computation>(
+      computation.name(), std::move(instructions), computation.size(),
+      computation.annotations());
+}
+
+// A pass that wrongly folds `x * x < 0` to false may go on to fold the sum of
+// that to zero, so the live code first differs at the sum. But the ops between
+// often stay behind, dead, under their old names. If one of those is refuted
+// too, the failure is shown there. This never changes a verdict.
+void PlaceByDeadCode(const Obligation& whole, const Terms& terms,
+                     Judgement& failure) {
+  const ComputationPtr& before = whole.before.module.entry;
+  const ComputationPtr& after = whole.after.module.entry;
+  if (whole.tiles || failure.computation != before) return;
+
+  absl::flat_hash_map<std::string_view, InstructionId> dead;
+  const std::vector<bool> is_live = FindLive(*after);
+  for (InstructionId id = 0; id < after->size(); ++id) {
+    if (!is_live[id] && !after->at(id).operands.empty())
+      dead[after->at(id).name] = id;
+  }
+  std::vector<InstructionId> wanted;
+  std::vector<InstructionId> given;
+  const std::vector<bool> is_source = FindSources(*before, failure.instruction);
+  for (InstructionId id = 0; id < before->size(); ++id) {
+    const Instruction& op = before->at(id);
+    const auto same = dead.find(op.name);
+    if (is_source[id] && same != dead.end() && op.shape.is_array() &&
+        Compatible(op.shape, after->at(same->second).shape)) {
+      wanted.push_back(id);
+      given.push_back(same->second);
+    }
+  }
+  if (wanted.empty()) return;
+
+  Obligation revived = whole;
+  revived.before.module.entry = WithResults(*before, wanted);
+  revived.after.module.entry = WithResults(*after, given);
+  const Judgement earlier =
+      JudgeRun(revived, terms, std::nullopt).ruling.judgement;
+  if (earlier.verdict != failure.verdict ||
+      earlier.computation != revived.before.module.entry)
+    return;
+  for (const Instruction& op : before->instructions()) {
+    if (op.name != earlier.instruction) continue;
+    PointAt(whole.before.module, before, op, failure);
+    failure.reason = earlier.reason;
+    failure.array = earlier.array;
+  }
 }
 
 Ruling OfChangedOutfeed(const Evaluated& before, const Evaluated& after,
@@ -212,6 +286,7 @@ absl::StatusOr<Ruling> JudgeRewrite(const Evaluated& before, Evaluated& after,
   if (unequal || !feeds_alike) {
     Outcome outcome = JudgeRun(whole, terms, std::nullopt);
     ruling = std::move(outcome.ruling);
+    if (ruling.is_refuted()) PlaceByDeadCode(whole, terms, ruling.judgement);
     if (!feeds_alike && !outcome.covers_outfeed)
       ruling.Add(OfChangedOutfeed(before, after, terms.policy));
     ruling.judgement.verdict =

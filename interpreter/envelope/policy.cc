@@ -37,6 +37,8 @@ std::vector<Policy> MakePolicies() {
   gpu.division_error = 4;
   gpu.product_error = gpu.high_product_error = 0x1p-9;
   gpu.f8_sum_error = kFastAccumulationError;
+  // cuBLAS, cuDNN and Triton multiply f16 and bf16 on tensor cores.
+  gpu.truncates_sums = true;
   Policy tpu = cpu;
   tpu.division_error = 4;
   // One, three or six passes of bf16.

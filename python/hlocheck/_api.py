@@ -78,7 +78,7 @@ def _words(options: Mapping[str, Any], allowed: Any, backend: str | None = None)
             words += [flag, str(value)]
         elif name == "known":
             words += [f"{flag}={path}" for path in value]
-        else:
+        elif value or name == "passes":  # No passes at all is not the default pipeline.
             words += [flag, ",".join(value)]
     given = {word.partition("=")[0] for word in words}
     if backend and not given & {"--backend", "--backend-command", "--after", "--actual"}:
