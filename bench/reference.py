@@ -1,10 +1,12 @@
 """Times the reference beside XLA's HloEvaluator, on one core, and prints a Markdown table.
 
 jaxlib does not expose the evaluator, so it is reached through constant folding: the inputs become
-constants, and the time to compile a module that only slices such a constant is subtracted.
+constants, and XLA's profiler times that pass. Its time on a module that only returns the constants is
+subtracted.
 """
 
 import argparse
+import ctypes
 import io
 import json
 import os
@@ -20,11 +22,14 @@ os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 os.environ["JAX_PLATFORMS"] = "cpu"
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
 os.environ["XLA_FLAGS"] = "--xla_backend_extra_options=xla_cpu_fold_all_constants"
+# M_MMAP_THRESHOLD and M_TRIM_THRESHOLD, as hlocheck sets them, so that neither side pays for pages.
+ctypes.CDLL(None).mallopt(-3, 32 << 20)
+ctypes.CDLL(None).mallopt(-1, 64 << 20)
 
 import jax
 import numpy as np
 from jax.interpreters import mlir
-from jaxlib import _hlo, _jax, xla_client
+from jaxlib import _hlo, _jax, _profiler, xla_client
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 from workloads import Array, Workload, all_workloads, chain, workload
@@ -51,13 +56,17 @@ def with_constant_inputs(case: Workload) -> bytes:
 
 
 def fold(case: Workload) -> tuple[float, Array]:
-    """The least CPU milliseconds to compile, and the folded result."""
+    """The least milliseconds that folding takes, and the folded result."""
     code, device = with_constant_inputs(case), jax.devices()[0]
-    times = []
-    for _ in range(REPEATS):
-        start = time.process_time()
+    options = _profiler.ProfileOptions()
+    options.python_tracer_level = 0
+    times: list[float] = []
+    while len(times) < REPEATS or (len(times) < OWN_REPEATS and sum(times) < 200):
+        session = _profiler.ProfilerSession(options)
         folded = device.client.compile_and_load(code, [device], xla_client.CompileOptions())
-        times.append(1e3 * (time.process_time() - start))
+        planes = jax.profiler.ProfileData.from_serialized_xspace(session.stop()).planes
+        events = (event for plane in planes for line in plane.lines for event in line.events)
+        times.append(sum(e.duration_ns for e in events if e.name == "constant_folding") / 1e6)
     left = {i.opcode.name for c in folded.hlo_modules()[0].computations() for i in c.instructions()}
     if left - IDLE_OPS:
         raise RuntimeError(f"{case.name} was not folded: {left}")
@@ -66,9 +75,8 @@ def fold(case: Workload) -> tuple[float, Array]:
 
 def time_evaluator(case: Workload) -> tuple[float, Array]:
     total, result = fold(case)
-    largest = max(case.inputs, key=np.size).astype(np.float32).ravel()
-    body = f"r = f32[{result.size}] slice(x0), slice={{[0:{result.size}]}}"
-    return total - fold(workload("floor", [largest], body))[0], result
+    body = f"r = tuple({', '.join(f'x{i}' for i in range(len(case.inputs)))})"
+    return total - fold(workload("floor", case.inputs, body))[0], result
 
 
 def hlocheck(binary: Path, *args: object) -> Any:
@@ -107,7 +115,7 @@ def main() -> None:
             slack = (0.2 if "bf16" in case.name else 1e-3) * np.abs(our_result).max()
             np.testing.assert_allclose(their_result, our_result, rtol=0, atol=slack)
             ratios.append(theirs / ours)
-            print(f"| {case.name} | {theirs:.1f} | {ours:.2f} | {ratios[-1]:.0f} |", flush=True)
+            print(f"| {case.name} | {theirs:.1f} | {ours:.3f} | {ratios[-1]:.0f} |", flush=True)
         print(f"| Geometric mean | | | {statistics.geometric_mean(ratios):.0f} |\n")
         for length in (20_000, 200_000):
             print(f"{length} instructions: {time_chain(binary, length, Path(scratch)):.2f} s")

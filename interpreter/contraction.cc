@@ -7,11 +7,13 @@
 #include <vector>
 
 #include "interpreter/arithmetic/lanes.h"
+#include "interpreter/arithmetic/machine_floats.h"
 #include "interpreter/arithmetic/matrix.h"
 #include "interpreter/arithmetic/streamed_product.h"
 #include "interpreter/arithmetic/vectorized.h"
 #include "interpreter/dot_algorithm.h"
 #include "interpreter/elementwise.h"
+#include "interpreter/index_space.h"
 #include "interpreter/movement.h"
 #include "interpreter/packed_factors.h"
 #include "interpreter/parallel.h"
@@ -51,86 +53,56 @@ Matrix ExpandComplexRows(const Matrix& m) {
   return expanded;
 }
 
-void StoreRow(const Lane* row, const Factor& where, int64_t i,
-              Literal& result) {
-  const int64_t first = where.base + where.lines[i];
-  const int64_t count = std::ssize(where.terms);
-  if (where.terms.back() - where.terms.front() == count - 1) {
-    return StoreLanes(row, first + where.terms.front(), count, result);
-  }
-  for (int64_t j = 0; j < count; ++j) {
-    StoreLanes(row + j * LanesPer(result.type()), first + where.terms[j], 1,
-               result);
-  }
-}
-
-// Loads the real elements at these offsets from one base after another.
-class OffsetReader {
- public:
-  OffsetReader(const Literal& x, std::span<const int64_t> offsets)
-      : x_(x), offsets_(offsets) {
-    for (size_t i = 0; i < offsets.size(); ++i) {
-      if (i == 0 || offsets[i] != offsets[i - 1] + 1) starts_.push_back(i);
+// Rows that follow each other in the result are stored at once.
+void StoreRows(const Lane* rows, const Factor& where, int64_t first,
+               int64_t count, Literal& result) {
+  const int64_t width = std::ssize(where.terms);
+  const bool are_whole = where.terms.back() - where.terms.front() == width - 1;
+  const int lanes = LanesPer(result.type());
+  for (int64_t i = 0, n = 0; i < count; i += n) {
+    const int64_t line = where.lines[first + i];
+    const Lane* row = rows + i * width * lanes;
+    n = 1;
+    if (are_whole) {
+      while (i + n < count && where.lines[first + i + n] == line + n * width)
+        ++n;
+      StoreLanes(row, where.base + line + where.terms[0], n * width, result);
+      continue;
     }
-    constexpr size_t kShortestRun = 16;
-    if (starts_.size() > 1 && starts_.size() * kShortestRun > offsets.size())
-      starts_.clear();
-    starts_.push_back(std::ssize(offsets));
+    for (int64_t j = 0; j < width; ++j)
+      StoreLanes(row + j * lanes, where.base + line + where.terms[j], 1, result);
   }
-
-  void Load(int64_t base, Lane* to) const {
-    if (starts_.size() == 1)
-      return GatherLanes(x_, base, offsets_.data(), std::ssize(offsets_), to);
-    for (size_t r = 0; r + 1 < starts_.size(); ++r) {
-      LoadLanes(x_, base + offsets_[starts_[r]], starts_[r + 1] - starts_[r],
-                to + starts_[r]);
-    }
-  }
-
- private:
-  const Literal& x_;
-  std::span<const int64_t> offsets_;
-  Dims starts_;  // Of the runs of neighbours if they are long, and the end.
-};
-
-void StreamFloats(const MatrixProduct& product, const Literal& lhs,
-                  const Literal& rhs, Literal& result) {
-  const OffsetReader rows(lhs, product.lhs.terms);
-  const OffsetReader terms(rhs, product.rhs.lines);
-  StreamedProduct{std::ssize(product.lhs.lines),
-                  std::ssize(product.rhs.lines),
-                  std::ssize(product.lhs.terms),
-                  [&](int64_t k, Lane* to) {
-                    terms.Load(product.rhs.base + product.rhs.terms[k], to);
-                  },
-                  [&](int64_t i, Lane* to) {
-                    rows.Load(product.lhs.base + product.lhs.lines[i], to);
-                  },
-                  [&](int64_t i, const Lane* row) {
-                    StoreRow(row, product.result, i, result);
-                  }}
-      .Run(FormatOf(result.type()));
 }
 
 void MultiplyFloats(const MatrixProduct& product, const Literal& lhs,
                     const Literal& rhs, const DotAlgorithm& algorithm,
                     Literal& result) {
-  const bool narrow =
-      ComponentType(lhs.type()) != kF64 && ComponentType(rhs.type()) != kF64;
-  if (narrow && !IsComplex(result.type()) && !algorithm.operand_format &&
-      StreamedProduct::Pays(std::ssize(product.lhs.lines),
-                            std::ssize(product.rhs.lines))) {
-    return StreamFloats(product, lhs, rhs, result);
+  auto multiply = [&](const StoredFactor& a, const StoredFactor& b) {
+    StreamProduct(
+        a, b,
+        ComponentType(lhs.type()) != kF64 && ComponentType(rhs.type()) != kF64,
+        FormatOf(ComponentType(result.type())),
+        [&](int64_t first, int64_t count, const Lane* rows) {
+          StoreRows(rows, product.result, first, count, result);
+        });
+  };
+  if (!IsComplex(result.type()) && !algorithm.operand_format) {
+    auto in_place = [](const Literal& x, const Factor& where) -> StoredFactor {
+      return {x.type(), x.data() + where.base * ByteSize(x.type()), where.lines,
+              where.terms};
+    };
+    return multiply(in_place(lhs, product.lhs), in_place(rhs, product.rhs));
   }
   const Matrix a = LoadMatrix(lhs, product.lhs, algorithm.operand_format);
   Matrix b = LoadMatrix(rhs, product.rhs, algorithm.operand_format);
   if (IsComplex(result.type())) b = ExpandComplexRows(b);
-  const Matrix c = RoundedProduct(a, b, narrow, ComponentType(result.type()));
-  std::vector<Lane> row(c.columns);
-  for (int64_t i = 0; i < c.rows; ++i) {
-    std::memcpy(row.data(), c.row(i).data(), c.columns * sizeof(double));
-    StoreRow(row.data(), product.result, i, result);
-  }
+  const Dims lines = Offsets({{std::max(a.rows, b.rows)}}, {{a.columns}});
+  const Dims terms = Offsets({{a.columns}}, {{1}});
+  auto copied = [&](const Matrix& m) -> StoredFactor {
+    return {kF64, std::as_bytes(std::span(m.values)).data(),
+            std::span(lines).first(m.rows), terms};
+  };
+  multiply(copied(a), copied(b));
 }
 
 uint64_t WrappingDot(const Lane* a, const Lane* b, size_t count) {
@@ -152,7 +124,7 @@ void MultiplyIntegers(const MatrixProduct& product, const Literal& lhs,
       const uint64_t sum = WrappingDot(&a[i * depth], &b[j * depth], depth);
       row[j].bits = result.type() == kPred ? std::min<uint64_t>(sum, 1) : sum;
     }
-    StoreRow(row.data(), product.result, i, result);
+    StoreRows(row.data(), product.result, i, 1, result);
   }
 }
 
@@ -225,7 +197,10 @@ Literal Contract(const Instruction& op, std::span<const Literal> operands,
       BroadcastTo(op.shape.dims(), Literal::FromDoubles(type, {}, {0}));
   auto factor = [&](int i) {
     const Literal x = PlainFactor(op, operands, i);
-    return ConvertTo(FactorType(x.type(), type), x);
+    const Literal converted = ConvertTo(FactorType(x.type(), type), x);
+    return IsFloat(type) && !IsMachineFloat(converted.type())
+               ? ConvertTo(kF32, converted)
+               : converted;
   };
   const Literal a = factor(0);
   const Literal b = factor(1);

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <vector>
 
-#include "interpreter/arithmetic/estimates.h"
+#include "interpreter/arithmetic/direct_kernels.h"
 #include "interpreter/arithmetic/functions.h"
 #include "interpreter/movement.h"
 #include "interpreter/parallel.h"
@@ -58,13 +58,28 @@ Literal LookUp(const Kernel& kernel, std::span<const Literal> operands) {
   return result;
 }
 
-// A common function of f32, without lanes.
-bool TryDirectly(Opcode opcode, const Literal& x, int64_t first, int64_t count,
-                 Literal& result) {
-  float values[kBlock];
-  const int64_t offset = first * ByteSize(ElementType::kF32);
-  if (!RoundQuickly(opcode, x.data() + offset, values, count)) return false;
-  std::memcpy(result.mutable_data() + offset, values, count * sizeof(float));
+DirectLoop DirectLoopFor(const Kernel& kernel,
+                         std::span<const Literal> operands, int64_t count) {
+  const ElementType type = operands[0].type();
+  const bool are_alike = std::ranges::all_of(operands, [&](const Literal& x) {
+    return x.type() == type && x.element_count() == count;
+  });
+  return are_alike ? FindDirectLoop(kernel.opcode, type, kernel.result_type)
+                   : nullptr;
+}
+
+bool TryDirectly(DirectLoop loop, std::span<const Literal> operands,
+                 int64_t first, int64_t count, Literal& result) {
+  alignas(64) std::byte block[kBlock * sizeof(double)];
+  const int64_t offset = first * ByteSize(operands[0].type());
+  const std::byte* a = operands.front().data() + offset;
+  const std::byte* b = operands.back().data() + offset;
+  const int64_t size = ByteSize(result.type());
+  std::byte* out = result.mutable_data() + first * size;
+  // Where the loop fails, the operands are needed again.
+  if (out != a && out != b) return loop(a, b, out, count);
+  if (!loop(a, b, block, count)) return false;
+  std::memcpy(out, block, count * size);
   return true;
 }
 
@@ -92,18 +107,14 @@ Literal ApplyKernel(const Kernel& kernel, std::span<Literal> operands,
   Literal fresh =
       spare == operands.end() ? Literal(kernel.result_type, dims) : Literal();
   Literal& result = spare == operands.end() ? fresh : *spare;
-  const bool is_unary_f32 = operands.size() == 1 &&
-                            operands[0].element_count() == count &&
-                            operands[0].type() == ElementType::kF32 &&
-                            kernel.result_type == ElementType::kF32;
+  const DirectLoop direct = DirectLoopFor(kernel, operands, count);
   ParallelFor(threads, count, kElementsPerThread,
               [&](int64_t begin, int64_t end) {
                 Lane lanes[4][2 * kBlock];
                 const Lane* const in[] = {lanes[0], lanes[1], lanes[2]};
                 for (int64_t first = begin; first < end; first += kBlock) {
                   const int64_t n = std::min(kBlock, end - first);
-                  if (is_unary_f32 &&
-                      TryDirectly(kernel.opcode, operands[0], first, n, result))
+                  if (direct != nullptr && TryDirectly(direct, operands, first, n, result))
                     continue;
                   for (size_t k = 0; k < operands.size(); ++k) {
                     if (operands[k].element_count() == count) {

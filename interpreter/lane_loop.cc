@@ -29,27 +29,43 @@ Lanes LanesOf(const Literal& x) {
 // A condition or a body as straight-line code.
 class LaneProgram {
  public:
-  // False if it has any other op. `state` must stay where it is.
+  // False if it has any other op. It reads `state` and writes its results to
+  // `results`, and both must stay where they are.
   bool Translate(const Computation& computation,
-                 const std::vector<Lanes>& state) {
+                 const std::vector<Lanes>& state, std::vector<Lanes>& results) {
+    const Instruction& root = computation.root();
+    std::vector<InstructionId> returned = {computation.root_id()};
+    if (root.opcode == kTuple)
+      returned.assign(root.operands.begin(), root.operands.end());
+    if (returned.size() != results.size()) return false;
+    std::vector<Lane*> homes(computation.size());
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (computation.at(returned[i]).shape.element_count() !=
+          std::ssize(results[i]))
+        return false;
+      homes[returned[i]] = results[i].data();
+    }
     std::vector<const Lane*> values(computation.size());
     for (InstructionId id = 0; id < computation.size(); ++id) {
       const Instruction& op = computation.at(id);
       if (op.opcode == kParameter && op.shape.is_tuple()) continue;
-      if (op.opcode == kTuple && id == computation.root_id()) {
-        for (const InstructionId element : op.operands)
-          results_.push_back(values[element]);
-        continue;
-      }
+      if (op.opcode == kTuple && id == computation.root_id()) continue;
       if (!FitsInLanes(op.shape)) return false;
-      values[id] = Add(computation, op, values, state);
+      values[id] = Add(computation, op, values, state, homes[id]);
       if (values[id] == nullptr) return false;
-      if (id == computation.root_id()) results_.push_back(values[id]);
     }
-    return !results_.empty();
+    for (size_t i = 0; i < results.size(); ++i) {
+      const Lane* value = values[returned[i]];
+      if (value == nullptr) return false;
+      // What a body passes on in its place is in both states from the start.
+      const bool is_kept = root.opcode == kTuple && value == state[i].data();
+      if (value != results[i].data() && !is_kept)
+        copies_.emplace_back(value, &results[i]);
+    }
+    return true;
   }
 
-  const std::vector<const Lane*>& Run() const {
+  void Run() const {
     for (const auto& [kernel, operands, result, count] : steps_) {
       if (kernel) {
         kernel->Run(operands.data(), result, count);
@@ -57,7 +73,8 @@ class LaneProgram {
         std::fill_n(result, count, *operands[0]);
       }
     }
-    return results_;
+    for (const auto [from, to] : copies_)
+      std::copy_n(from, to->size(), to->begin());
   }
 
  private:
@@ -70,7 +87,7 @@ class LaneProgram {
 
   const Lane* Add(const Computation& computation, const Instruction& op,
                   const std::vector<const Lane*>& values,
-                  const std::vector<Lanes>& state) {
+                  const std::vector<Lanes>& state, Lane* home) {
     if (op.opcode == kParameter) return state[0].data();
     if (op.opcode == kConstant)
       return op.literal ? storage_.emplace_back(LanesOf(*op.literal)).data()
@@ -94,13 +111,13 @@ class LaneProgram {
         return nullptr;
       step.operands[i] = values[op.operands[i]];
     }
-    step.result = storage_.emplace_back(step.count).data();
+    step.result = home != nullptr ? home : storage_.emplace_back(step.count).data();
     return steps_.emplace_back(step).result;
   }
 
   std::deque<Lanes> storage_;
   std::vector<Step> steps_;
-  std::vector<const Lane*> results_;
+  std::vector<std::pair<const Lane*, Lanes*>> copies_;
 };
 
 // Whether the state is an array or a flat tuple, of the same types throughout.
@@ -129,32 +146,32 @@ std::optional<absl::StatusOr<Literal>> RunInLanes(
   if (!HasPlainState(loop) || !Compatible(state.shape(), loop.shape))
     return std::nullopt;
   std::vector<Literal> arrays = state.Leaves();
-  std::vector<Lanes> now;
-  for (const Literal& x : arrays) now.push_back(LanesOf(x));
-  LaneProgram condition;
-  LaneProgram body;
-  if (!condition.Translate(*loop.called[0], now) ||
-      !body.Translate(*loop.called[1], now))
-    return std::nullopt;
+  // A trip reads one state and writes the other, so nothing is copied back.
+  std::vector<Lanes> states[2];
+  for (const Literal& x : arrays) states[0].push_back(LanesOf(x));
+  states[1] = states[0];
+  std::vector<Lanes> goes_on = {Lanes(1)};
+  LaneProgram conditions[2];
+  LaneProgram bodies[2];
+  for (const int i : {0, 1}) {
+    if (!conditions[i].Translate(*loop.called[0], states[i], goes_on) ||
+        !bodies[i].Translate(*loop.called[1], states[i], states[1 - i]))
+      return std::nullopt;
+  }
 
+  int now = 0;
   auto current = [&] {
-    for (size_t i = 0; i < now.size(); ++i)
-      StoreLanes(now[i].data(), 0, std::ssize(now[i]), arrays[i]);
+    for (size_t i = 0; i < arrays.size(); ++i)
+      StoreLanes(states[now][i].data(), 0, arrays[i].element_count(), arrays[i]);
     return state.is_tuple() ? Literal::Tuple(arrays) : arrays[0];
   };
-  // An element may move to another place, so all are read before any is
-  // written.
-  std::vector<Lanes> next = now;
-  for (LoopWatch watch(loop);;) {
-    const bool ends = condition.Run()[0]->bits == 0;
+  for (LoopWatch watch(loop);; now = 1 - now) {
+    conditions[now].Run();
+    const bool ends = goes_on[0][0].bits == 0;
     RETURN_IF_ERROR(watch.Step(ends, current));
     if (ends) return current();
     RETURN_IF_ERROR(count_step());
-    const std::vector<const Lane*>& results = body.Run();
-    for (size_t i = 0; i < now.size(); ++i)
-      std::copy_n(results[i], now[i].size(), next[i].begin());
-    for (size_t i = 0; i < now.size(); ++i)
-      std::ranges::copy(next[i], now[i].begin());
+    bodies[now].Run();
   }
 }
 

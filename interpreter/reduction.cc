@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "interpreter/arithmetic/exact_sum.h"
+#include "interpreter/arithmetic/machine_floats.h"
 #include "interpreter/arithmetic/rounding.h"
 #include "interpreter/arithmetic/vectorized.h"
 #include "interpreter/cumulative.h"
@@ -38,29 +39,52 @@ void ForEachBlock(const Literal& input, const Group& group, Visit visit) {
   }
 }
 
+struct PlainSum {
+  // Up to kPart terms, in any order.
+  void Add(int64_t count, auto term) {
+    const auto [part, part_size] = Vectorized([=] {
+#pragma clang fp reassociate(on)
+      double sum = 0;
+      decltype(term(0)) size = 0;
+      for (int64_t i = 0; i < count; ++i) {
+        sum += term(i);
+        size += std::fabs(term(i));
+      }
+      return std::pair<double, double>(sum, size);
+    });
+    sum += part;
+    size += part_size;
+  }
+
+  static constexpr int64_t kPart = 2048;
+  double sum;
+  double size;  // Of the terms together, to within 2^-13 if summed in float.
+};
+
 // A double has so many more digits than a narrow type that a plain sum mostly
 // settles the rounding.
 std::optional<double> TryPlainSum(const Literal& input, const Group& group,
                                   double initial) {
-  double sum = initial;
-  double size = std::fabs(initial);
-  ForEachBlock(input, group, [&](const Lane* lanes, int64_t n) {
-    const auto [part, part_size] = Vectorized([=] {
-#pragma clang fp reassociate(on)
-      std::pair<double, double> totals;
-      for (int64_t i = 0; i < n; ++i) {
-        totals.first += lanes[i].real();
-        totals.second += std::fabs(lanes[i].real());
+  PlainSum total{initial, std::fabs(initial)};
+  if (group.offsets == nullptr && IsMachineFloat(input.type())) {
+    WithStorageOf(input.type(), [&]<typename T>(T) {
+      for (int64_t first = 0; first < group.count; first += PlainSum::kPart) {
+        total.Add(std::min(PlainSum::kPart, group.count - first),
+                  [data = input.data() + (group.base + first) * sizeof(T)](
+                      int64_t i) { return ReadFloat<T>(data, i); });
       }
-      return totals;
     });
-    sum += part;
-    size += part_size;
-  });
-  const int64_t roundings = kBlock + group.count / kBlock + 2;
-  if (size == 0) return std::nullopt;  // The sign of the zero is lost.
-  return TryRound(FormatOf(input.type()), sum, 0,
-                  static_cast<double>(roundings) * 0x1p-52 * size);
+  } else {
+    ForEachBlock(input, group, [&](const Lane* lanes, int64_t n) {
+      total.Add(n, [=](int64_t i) { return lanes[i].real(); });
+    });
+  }
+  if (total.size == 0) return std::nullopt;  // The sign of the zero is lost.
+  // Each is at most 2^-53 of the size; the rest covers the error in the size.
+  const int64_t roundings =
+      std::min(group.count, PlainSum::kPart) + group.count / kBlock + 2;
+  return TryRound(FormatOf(input.type()), total.sum, 0,
+                  static_cast<double>(roundings) * 0x1.1p-53 * total.size);
 }
 
 double SumPart(const Literal& input, const Group& group, double initial,

@@ -5,16 +5,73 @@
 
 #include "interpreter/arithmetic/lanes.h"
 #include "interpreter/arithmetic/rounding.h"
+#include "interpreter/arithmetic/vectorized.h"
 #include "interpreter/windows.h"
 
 namespace hlocheck {
 namespace {
 
-std::vector<Lane> LanesOf(const Literal& x) {
-  std::vector<Lane> lanes(x.element_count());
-  LoadLanes(x, 0, x.element_count(), lanes.data());
-  return lanes;
+void LoadAt(const Literal& x, std::span<const int64_t> positions, Lane* to) {
+  const int64_t count = std::ssize(positions);
+  const bool are_consecutive = Vectorized([=] {
+    int64_t gaps = 0;
+    for (int64_t i = 0; i < count; ++i) gaps |= positions[i] - positions[0] - i;
+    return gaps == 0;
+  });
+  are_consecutive ? LoadLanes(x, positions[0], count, to)
+                  : GatherLanes(x, 0, positions.data(), count, to);
 }
+
+// Sums in double, each with what its additions lost.
+class Sums {
+ public:
+  explicit Sums(const Literal& x) : sums_(x.element_count()) {
+    LoadLanes(x, 0, x.element_count(), sums_.data());
+  }
+
+  // Only the additions go one by one. Most lose nothing, which shows in
+  // vectors afterwards.
+  void Add(std::span<const int64_t> places, const Lane* terms) {
+    double before[kBlock];
+    double errors[kBlock];
+    Lane* sums = sums_.data();
+#pragma unroll 4
+    for (size_t i = 0; i < places.size(); ++i) {
+      Lane& sum = sums[places[i]];
+      before[i] = sum.real();
+      sum = Lane::Of(before[i] + terms[i].real());
+    }
+    const bool is_exact = Vectorized([&before, &errors, terms, places] {
+      uint64_t any = 0;
+      for (size_t i = 0; i < places.size(); ++i) {
+        errors[i] = std::fabs(TwoSum(before[i], terms[i].real()).error);
+        any |= Lane::Of(errors[i]).bits;
+      }
+      return any == 0;
+    });
+    if (is_exact) return;
+    lost_.resize(sums_.size());
+    for (size_t i = 0; i < places.size(); ++i) lost_[places[i]] += errors[i];
+  }
+
+  // False if a rounding is in doubt, or a sum is not finite.
+  bool Round(Literal& result) {
+    const FloatFormat& format = FormatOf(result.type());
+    for (size_t i = 0; i < lost_.size(); ++i) {
+      if (lost_[i] == 0) continue;
+      const auto rounded = TryRound(format, sums_[i].real(), 0, 2 * lost_[i]);
+      if (!rounded) return false;
+      sums_[i] = Lane::Of(*rounded);
+    }
+    NarrowLanes(result.type(), sums_.data(), std::ssize(sums_));
+    StoreLanes(sums_.data(), 0, std::ssize(sums_), result);
+    return true;
+  }
+
+ private:
+  std::vector<Lane> sums_;
+  std::vector<double> lost_;  // Without signs. Empty while all are 0.
+};
 
 }  // namespace
 
@@ -32,24 +89,15 @@ std::optional<Literal> TryScatterSums(const Instruction& op,
       combiner.program()->CombiningOp(0) != Opcode::kAdd) {
     return std::nullopt;
   }
-  const std::vector<Lane> terms = LanesOf(updates);
-  std::vector<Lane> sums = LanesOf(x);
-  std::vector<double> lost(sums.size());  // Without signs.
-  ForEachIndexedElement(
-      op, x.dims(), operands[1], updates.dims(), [&](int64_t to, int64_t from) {
-        const TwoSum step(sums[to].real(), terms[from].real());
-        sums[to] = Lane::Of(step.sum);
-        lost[to] += std::fabs(step.error);
-      });
-  const FloatFormat& format = FormatOf(type);
-  for (size_t i = 0; i < sums.size(); ++i) {
-    const auto rounded = TryRound(format, sums[i].real(), 0, 2 * lost[i]);
-    if (!rounded) return std::nullopt;
-    sums[i] = Lane::Of(*rounded);
-  }
+  Sums sums(x);
+  ForEachIndexedBlock(op, x.dims(), operands[1], updates.dims(),
+                      [&](const IndexedBlock& block) {
+                        Lane terms[kBlock];
+                        LoadAt(updates, block.in_slices, terms);
+                        sums.Add(block.in_operand, terms);
+                      });
   Literal result(type, x.dims());
-  StoreLanes(sums.data(), 0, x.element_count(), result);
-  return result;
+  return sums.Round(result) ? std::optional(std::move(result)) : std::nullopt;
 }
 
 }  // namespace hlocheck

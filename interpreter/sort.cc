@@ -28,9 +28,9 @@ class RowComparator {
  public:
   RowComparator(ScalarFunction& less, std::span<const Literal> operands);
 
-  void LoadRow(int64_t start, const Dims& offsets);
-  // A merge sort, which stays in bounds even if the comparator is no order.
-  Dims SortRow();
+  // Rearranges the positions of a row's elements. It is a merge sort, which
+  // stays in bounds even if the comparator is no order.
+  void Sort(std::span<int64_t> positions);
 
  private:
   struct Argument {
@@ -41,6 +41,7 @@ class RowComparator {
     std::vector<Lane> row{};
   };
 
+  void LoadRow(std::span<const int64_t> positions);
   // By position in the row.
   bool Less(int64_t a, int64_t b);
 
@@ -60,11 +61,11 @@ RowComparator::RowComparator(ScalarFunction& less,
   }
 }
 
-void RowComparator::LoadRow(int64_t start, const Dims& offsets) {
-  row_size_ = std::ssize(offsets);
+void RowComparator::LoadRow(std::span<const int64_t> positions) {
+  row_size_ = std::ssize(positions);
   for (Argument& argument : arguments_) {
     argument.row.resize(row_size_ * argument.width);
-    GatherLanes(argument.values, start, offsets.data(), row_size_,
+    GatherLanes(argument.values, 0, positions.data(), row_size_,
                 argument.row.data());
   }
 }
@@ -80,7 +81,8 @@ bool RowComparator::Less(int64_t a, int64_t b) {
   return less_.result(0)->bits != 0;
 }
 
-Dims RowComparator::SortRow() {
+void RowComparator::Sort(std::span<int64_t> positions) {
+  LoadRow(positions);
   Dims order(row_size_);
   std::iota(order.begin(), order.end(), 0);
   Dims merged(row_size_);
@@ -98,7 +100,8 @@ Dims RowComparator::SortRow() {
     }
     order.swap(merged);
   }
-  return order;
+  for (int64_t& place : order) place = positions[place];
+  std::ranges::copy(order, positions.begin());
 }
 
 }  // namespace
@@ -112,25 +115,22 @@ Rows::Rows(const Dims& dims, int64_t dimension) {
 Dims SortOrder(std::span<const Literal> operands, int64_t dimension,
                ScalarFunction& less) {
   const Dims& dims = operands[0].dims();
-  const Rows rows(dims, dimension);
+  Dims sources(Product(dims));
+  if (sources.empty()) return sources;
   const std::optional<std::vector<uint64_t>> keys =
       FindSortKeys(operands, less);
   RowComparator comparator(less, operands);
-  Dims sources(Product(dims));
-  for (int64_t start : rows.starts) {
-    Dims order;
-    if (keys) {
-      std::vector<uint64_t> row(rows.offsets.size());
-      for (size_t i = 0; i < row.size(); ++i)
-        row[i] = (*keys)[start + rows.offsets[i]];
-      order = OrderOfKeys(std::move(row));
-    } else {
-      comparator.LoadRow(start, rows.offsets);
-      order = comparator.SortRow();
-    }
-    for (size_t i = 0; i < order.size(); ++i) {
-      sources[start + rows.offsets[i]] = start + rows.offsets[order[i]];
-    }
+  const int64_t size = dims[dimension];
+  const int64_t stride = RowMajorStrides(dims)[dimension];
+  Dims apart(stride == 1 ? 0 : size);
+  for (const int64_t start :
+       OffsetsAlong(dims, DimsExcept(dims.size(), {{dimension}}))) {
+    const std::span<int64_t> row(stride == 1 ? &sources[start] : apart.data(),
+                                 size);
+    for (int64_t i = 0; i < size; ++i) row[i] = start + i * stride;
+    keys ? SortByKeys(*keys, row) : comparator.Sort(row);
+    for (size_t i = 0; i < apart.size(); ++i)
+      sources[start + i * stride] = apart[i];
   }
   return sources;
 }

@@ -3,7 +3,11 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
+#include <memory>
+#include <numeric>
 
+#include "interpreter/arithmetic/vectorized.h"
 #include "interpreter/elementwise.h"
 
 namespace hlocheck {
@@ -23,27 +27,69 @@ std::vector<int> SidesOf(const ScalarProgram& program) {
   return sides;
 }
 
-std::optional<uint64_t> KeyOf(const Kernel& compare, Lane value) {
-  if (!IsFloat(compare.type))
-    return IsSigned(compare.type) ? value.bits ^ kSignBit : value.bits;
-  if (compare.order != Order::kTotal) {
-    const bool is_nan = std::isnan(value.real());
-    if (is_nan && compare.order == Order::kPartial) return std::nullopt;
-    value = Lane::Of(is_nan ? NAN : value.real() + 0.0);
+// Keys of a type of up to 32 bits differ in their lower halves only. False for
+// a NaN that has no place.
+bool FillKeys(const Kernel& compare, const Lane* values, int64_t count,
+              uint64_t* keys) {
+  const int bits = BitWidth(compare.type) <= 32 ? 32 : 64;
+  const uint64_t sign = uint64_t{1} << (bits - 1);
+  if (!IsFloat(compare.type)) {
+    const uint64_t offset = IsSigned(compare.type) ? sign : 0;
+    for (int64_t i = 0; i < count; ++i) keys[i] = values[i].bits + offset;
+    return true;
   }
-  // Negating keeps the low zeros of a narrow float, which then need no sorting.
-  const uint64_t magnitude = value.bits & ~kSignBit;
-  const uint64_t lowest_bit = uint64_t{1}
-                              << (BitWidth(compare.type) <= 32 ? 29 : 0);
-  return value.bits == magnitude ? kSignBit + magnitude
-                                 : kSignBit - magnitude - lowest_bit;
+  return Vectorized([=, order = compare.order] {
+    uint64_t nans = 0;
+    for (int64_t i = 0; i < count; ++i) {
+      const bool is_nan = std::isnan(values[i].real());
+      const Lane value =
+          order == Order::kTotal
+              ? values[i]
+              : Lane::Of(is_nan ? NAN : values[i].real() + 0.0);
+      const uint64_t wide = value.bits & ~kSignBit;
+      // Converting would quiet a NaN.
+      const uint64_t narrow =
+          is_nan ? wide >> 29 & 0x7fffffff
+                 : std::bit_cast<uint32_t>(static_cast<float>(Lane{wide}.real()));
+      const uint64_t magnitude = bits == 32 ? narrow : wide;
+      keys[i] = value.bits == wide ? sign + magnitude : sign - 1 - magnitude;
+      nans |= static_cast<uint64_t>(is_nan);
+    }
+    return nans == 0 || order != Order::kPartial;
+  });
+}
+
+// Stably, by their upper halves. The lower halves must ascend.
+void SortItems(uint64_t*& items, uint64_t*& spare, int64_t count) {
+  if (count < 256) return std::sort(items, items + count);
+  constexpr int kDigitBits = 11;
+  constexpr int kDigits = 3;
+  auto digit = [](uint64_t item, int place) {
+    return item >> (32 + place * kDigitBits) & ((1 << kDigitBits) - 1);
+  };
+  uint32_t next[kDigits][1 << kDigitBits] = {};
+  for (int64_t i = 0; i < count; ++i) {
+    const uint64_t item = items[i];
+#pragma unroll
+    for (int place = 0; place < kDigits; ++place)
+      ++next[place][digit(item, place)];
+  }
+#pragma unroll
+  for (int place = 0; place < kDigits; ++place) {
+    if (next[place][digit(items[0], place)] == count) continue;
+    std::exclusive_scan(next[place], std::end(next[place]), next[place], 0U);
+    uint64_t* to = spare;
+    for (const uint64_t item : std::span(items, count))
+      to[next[place][digit(item, place)]++] = item;
+    std::swap(items, spare);
+  }
 }
 
 }  // namespace
 
 std::optional<std::vector<uint64_t>> FindSortKeys(
     std::span<const Literal> operands, ScalarFunction& less) {
-  if (!less.program()) return std::nullopt;
+  if (!less.program() || operands[0].element_count() > UINT32_MAX) return std::nullopt;
   const ScalarProgram& program = *less.program();
   const auto last = std::ranges::find(program.steps, program.results[0],
                                       &ScalarProgram::Step::result);
@@ -69,44 +115,34 @@ std::optional<std::vector<uint64_t>> FindSortKeys(
     for (int i = 0; i < program.parameter_count; ++i)
       LoadLanes(arguments[i], first, n, less.argument(i));
     less.Run(n);
-    for (int64_t i = 0; i < n; ++i) {
-      const std::optional<uint64_t> key = KeyOf(compare, less.value(a)[i]);
-      if (!key || less.value(a)[i].bits != less.value(b)[i].bits)
-        return std::nullopt;
-      keys[first + i] = ascends ? *key : ~*key;
-    }
+    if (std::memcmp(less.value(a), less.value(b), n * sizeof(Lane)) != 0 ||
+        !FillKeys(compare, less.value(a), n, &keys[first]))
+      return std::nullopt;
+    for (int64_t i = 0; !ascends && i < n; ++i)
+      keys[first + i] = ~keys[first + i];
   }
   return keys;
 }
 
-Dims OrderOfKeys(std::vector<uint64_t> keys) {
-  constexpr int kDigitBits = 11;
-  constexpr uint64_t kDigitMask = (1 << kDigitBits) - 1;
-  Dims order = DimsExcept(keys.size());
-  if (keys.size() < 400) {
-    std::ranges::stable_sort(order, {}, [&](int64_t i) { return keys[i]; });
-    return order;
-  }
-  uint64_t varying = 0;
-  for (uint64_t key : keys) varying |= key ^ keys[0];
-  std::vector<uint64_t> moved_keys(keys.size());
-  Dims moved_order(keys.size());
-  while (varying != 0) {
-    const int shift = std::countr_zero(varying);
-    varying &= ~(kDigitMask << shift);
-    Dims next(kDigitMask + 2);
-    for (uint64_t key : keys) ++next[(key >> shift & kDigitMask) + 1];
-    for (size_t digit = 1; digit < next.size(); ++digit)
-      next[digit] += next[digit - 1];
-    for (size_t i = 0; i < keys.size(); ++i) {
-      const int64_t to = next[keys[i] >> shift & kDigitMask]++;
-      moved_keys[to] = keys[i];
-      moved_order[to] = order[i];
+// Half a key and its place make one word, which is all that moves.
+void SortByKeys(std::span<const uint64_t> keys, std::span<int64_t> positions) {
+  const int64_t count = std::ssize(positions);
+  const auto storage = std::make_unique_for_overwrite<uint64_t[]>(2 * count);
+  uint64_t* items = storage.get();
+  uint64_t* spare = items + count;
+  uint64_t varying = 1;
+  for (int shift = 0; shift < 64 && varying >> shift != 0; shift += 32) {
+    const uint64_t first = keys[positions[0]];
+    for (int64_t i = 0; i < count; ++i) {
+      const uint64_t key = keys[positions[i]];
+      varying |= key ^ first;
+      items[i] = key >> shift << 32 | i;
     }
-    keys.swap(moved_keys);
-    order.swap(moved_order);
+    SortItems(items, spare, count);
+    for (int64_t i = 0; i < count; ++i)
+      spare[i] = positions[items[i] & UINT32_MAX];
+    std::copy_n(spare, count, positions.begin());
   }
-  return order;
 }
 
 }  // namespace hlocheck

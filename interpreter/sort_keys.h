@@ -20,8 +20,9 @@ namespace hlocheck {
 std::optional<std::vector<uint64_t>> FindSortKeys(
     std::span<const Literal> operands, ScalarFunction& less);
 
-// The positions of the keys in stable, ascending order.
-Dims OrderOfKeys(std::vector<uint64_t> keys);
+// Rearranges `positions`, which are those of some keys, into stable, ascending
+// order of the keys.
+void SortByKeys(std::span<const uint64_t> keys, std::span<int64_t> positions);
 
 }  // namespace hlocheck
 

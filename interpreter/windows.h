@@ -5,6 +5,7 @@
 #define INTERPRETER_WINDOWS_H_
 
 #include <cstdint>
+#include <span>
 
 #include "absl/functional/function_ref.h"
 #include "hlo/literal.h"
@@ -22,6 +23,15 @@ void ForEachIndexedElement(
     const Instruction& op, const Dims& operand, const Literal& indices,
     const Dims& slices,
     absl::FunctionRef<void(int64_t in_operand, int64_t in_slices)> visit);
+
+// The same pairs, up to kBlock at a time.
+struct IndexedBlock {
+  std::span<const int64_t> in_operand;
+  std::span<const int64_t> in_slices;
+};
+void ForEachIndexedBlock(const Instruction& op, const Dims& operand,
+                         const Literal& indices, const Dims& slices,
+                         absl::FunctionRef<void(const IndexedBlock&)> visit);
 
 // The taps of a sliding window that meet neither padding nor a hole.
 struct Taps {

@@ -38,6 +38,10 @@ struct PanelGemm {
   int64_t rows;
   int64_t columns;
   int64_t depth;
+  bool adds = false;  // Whether the finished sums are added to `c`.
+  // If set, each sum starts from a Bias in `c`, and what its roundings lose is
+  // summed here.
+  double* rests = nullptr;
 
   void V1() const;
   void V3() const;

@@ -3,10 +3,10 @@
 #ifndef INTERPRETER_ARITHMETIC_ESTIMATES_H_
 #define INTERPRETER_ARITHMETIC_ESTIMATES_H_
 
-#include <cstddef>
 #include <cstdint>
 
 #include "hlo/opcode.h"
+#include "interpreter/arithmetic/direct_kernels.h"
 #include "interpreter/arithmetic/lanes.h"
 
 namespace hlocheck {
@@ -15,9 +15,9 @@ namespace hlocheck {
 // far outside the range of f32. It is NaN where the C library must be asked.
 void EstimateQuickly(Opcode opcode, const Lane* x, Lane* out, int64_t count);
 
-// From f32 to correctly rounded f32 in one pass. False if such an estimate does
-// not settle every element; `out` then means nothing.
-bool RoundQuickly(Opcode opcode, const std::byte* x, float* out, int64_t count);
+// From f32 to correctly rounded f32, by a coarser estimate. Null for a function
+// that has none.
+DirectLoop EstimatingLoop(Opcode opcode);
 
 }  // namespace hlocheck
 

@@ -33,6 +33,16 @@ void Binary(const Kernel& kernel, const Lane* const* in, Lane* out,
   if (kRounds) NarrowLanes(kernel.type, out, count);
 }
 
+// The result of arithmetic is never a signaling NaN, so the hardware rounds it
+// as NarrowLanes would, in the same pass.
+template <auto kOp>
+Kernel::Loop Arithmetic(ElementType type) {
+  if (type != ElementType::kF32) return Binary<kOp>;
+  return Binary<[](double a, double b) -> double {
+    return static_cast<float>(kOp(a, b));
+  }, false>;
+}
+
 // NaN wins, and -0 is below +0. Written without branches, to vectorize.
 double Maximum(double a, double b) {
   const double both = Lane{Lane::Of(a).bits & Lane::Of(b).bits}.real();
@@ -146,13 +156,13 @@ void ReducePrecision(const Kernel& kernel, const Lane* const* in, Lane* out,
 Kernel::Loop FloatLoop(const Kernel& kernel) {
   switch (kernel.opcode) {
     case kAdd:
-      return Binary<[](double a, double b) { return a + b; }>;
+      return Arithmetic<[](double a, double b) { return a + b; }>(kernel.type);
     case kSubtract:
-      return Binary<[](double a, double b) { return a - b; }>;
+      return Arithmetic<[](double a, double b) { return a - b; }>(kernel.type);
     case kMultiply:
-      return Binary<[](double a, double b) { return a * b; }>;
+      return Arithmetic<[](double a, double b) { return a * b; }>(kernel.type);
     case kDivide:
-      return Binary<[](double a, double b) { return a / b; }>;
+      return Arithmetic<[](double a, double b) { return a / b; }>(kernel.type);
     case kRemainder:
       return Binary<[](double a, double b) { return std::fmod(a, b); }>;
     case kMaximum:

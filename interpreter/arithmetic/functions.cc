@@ -167,12 +167,13 @@ void EvaluateFunction(Opcode opcode, ElementType type, const Lane* x,
   for (int64_t first = 0; first < count; first += kBlock) {
     const int64_t n = std::min(kBlock, count - first);
     EstimateQuickly(opcode, x + first, below, n);
-    if (RoundIfSure(
-            FormatOf(type), n, [&](int64_t i) { return below[i].real(); },
-            [&](int64_t i) {
-              return std::fabs(below[i].real()) * (2 * kDoubleEstimateError);
-            },
-            above)) {
+    if (Vectorized([&below, &above, n, format = FormatOf(type)] {
+          auto estimate = [&](int64_t i) { return below[i].real(); };
+          auto radius = [&](int64_t i) {
+            return std::fabs(estimate(i)) * (2 * kDoubleEstimateError);
+          };
+          return SureRounding(format).Round(n, estimate, radius, above);
+        })) {
       std::copy_n(above, n, out + first);
       continue;
     }

@@ -17,10 +17,12 @@ Kernel::Loop ComplexLoop(const Kernel& kernel);
 Kernel::Loop ConvertLoop(const Kernel& kernel);
 
 // A combiner is often run on one element, which is not worth the dispatch.
+// With one vector a step, a short run is all in vectors too.
 template <typename Body>
 void ForEachLane(int64_t count, Body body) {
   if (count == 1) return body(0);
   Vectorized([=] {
+#pragma clang loop interleave_count(1)
     for (int64_t i = 0; i < count; ++i) body(i);
   });
 }

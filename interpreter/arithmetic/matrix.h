@@ -1,5 +1,4 @@
-// Matrix products in double: approximate with a known error, or exact and
-// rounded once.
+// Matrix products in double, with a known error.
 
 #ifndef INTERPRETER_ARITHMETIC_MATRIX_H_
 #define INTERPRETER_ARITHMETIC_MATRIX_H_
@@ -9,8 +8,6 @@
 #include <cstdint>
 #include <span>
 #include <vector>
-
-#include "hlo/element_type.h"
 
 namespace hlocheck {
 
@@ -29,16 +26,11 @@ struct Matrix {
   std::vector<double> values;
 };
 
-// Element (i, j) of each product is row i of `a` times row j of `b`.
-
+// Element (i, j) is row i of `a` times row j of `b`.
 // Barring underflow, wrong by at most ProductError times the sum of the terms'
 // magnitudes.
 Matrix ApproximateProduct(const Matrix& a, const Matrix& b);
 double ProductError(int64_t terms);
-
-// `narrow` promises that every element of both fits in an f32.
-Matrix RoundedProduct(const Matrix& a, const Matrix& b, bool narrow,
-                      ElementType type);
 
 // The weight of the lowest set bit, of which `x` is a multiple. Infinite for 0.
 inline double Quantum(double x) {

@@ -2,32 +2,35 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "interpreter/arithmetic/exact_sum.h"
 #include "interpreter/arithmetic/matrix.h"
-#include "interpreter/arithmetic/rounding.h"
-#include "interpreter/arithmetic/sure_rounding.h"
 #include "interpreter/arithmetic/vectorized.h"
 
 namespace hlocheck {
 
-double NormFromSquares(double sum_of_squares) {
-  return std::sqrt(sum_of_squares) * (1 + 0x1p-16);
+double NormOfTiny(std::span<const double> x) {
+  return std::ranges::all_of(x, [](double element) { return element == 0; })
+             ? 0
+             : kLeastNorm;
 }
 
-double NormOf(std::span<const double> x) {
-  const double norm = NormFromSquares(Vectorized([=] {
+void NormsOfRows(const double* rows, int64_t count, int64_t length,
+                 double* norms) {
+  Vectorized([=] {
+    for (int64_t i = 0; i < count; ++i) {
 #pragma clang fp reassociate(on) contract(fast)
-    double squares = 0;
-    for (const double element : x) squares += element * element;
-    return squares;
-  }));
-  // The squares may have underflowed.
-  const bool is_lost =
-      norm < 0x1p-480 &&
-      std::ranges::any_of(x, [](double element) { return element != 0; });
-  return is_lost ? 0x1p-479 : norm;
+      const double* row = rows + i * length;
+      double squares = 0;
+#pragma clang loop interleave_count(2)
+      for (int64_t k = 0; k < length; ++k) squares += row[k] * row[k];
+      norms[i] = NormFromSquares(squares);
+    }
+  });
+  for (int64_t i = 0; i < count; ++i) {
+    if (norms[i] < kLeastNorm)
+      norms[i] = NormOfTiny({rows + i * length, rows + (i + 1) * length});
+  }
 }
 
 double QuantumOf(std::span<const double> x) {
@@ -43,57 +46,31 @@ double QuantumOf(std::span<const double> x) {
 double ExactElement(std::span<const double> a, std::span<const double> b,
                     const FloatFormat& format) {
   // Each product is two doubles, unless it is near the bottom of their range.
-  std::vector<Lane> halves(2 * a.size());
-  const bool splits = Vectorized([=, out = halves.data()] {
-    int64_t tiny = 0;
-    for (size_t k = 0; k < a.size(); ++k) {
-      const double product = a[k] * b[k];
-      tiny |= static_cast<int64_t>(std::fabs(product) < 0x1p-900 && a[k] != 0 &&
-                                   b[k] != 0);
-      out[k] = Lane::Of(product);
-      out[a.size() + k] = Lane::Of(std::fma(a[k], b[k], -product));
-    }
-    return tiny == 0;
-  });
   QuickSum quick(0);
-  quick.Add(halves.data(), std::ssize(halves));
+  bool splits = true;
+  for (int64_t first = 0; first < std::ssize(a); first += kBlock) {
+    const int64_t n = std::min(kBlock, std::ssize(a) - first);
+    Lane halves[2 * kBlock];
+    splits &= Vectorized([n, x = &a[first], y = &b[first], out = +halves] {
+      int64_t tiny = 0;
+      for (int64_t k = 0; k < n; ++k) {
+        const double product = x[k] * y[k];
+        tiny |= static_cast<int64_t>(std::fabs(product) < 0x1p-900) &
+                static_cast<int64_t>(x[k] != 0) &
+                static_cast<int64_t>(y[k] != 0);
+        out[k] = Lane::Of(product);
+        out[n + k] = Lane::Of(std::fma(x[k], y[k], -product));
+      }
+      return tiny == 0;
+    });
+    quick.Add(halves, 2 * n);
+  }
   if (const auto rounded = quick.TryRound(format); rounded && splits)
     return *rounded;
   ExactSum sum;
   sum.Add(0);
   for (size_t k = 0; k < a.size(); ++k) sum.AddProduct(a[k], b[k]);
   return sum.Round(format);
-}
-
-NarrowRounding::NarrowRounding(const FloatFormat& format,
-                               std::vector<double> column_norms, Column column)
-    : format_(format),
-      norms_(std::move(column_norms)),
-      column_(std::move(column)),
-      quanta_(norms_.size()) {}
-
-void NarrowRounding::RoundRow(std::span<const double> row, const double* sums,
-                              Lane* out) {
-  const double norm = NormOf(row);
-  const double scale = ProductError(std::ssize(row)) * norm;
-  auto sum = [sums](int64_t j) { return sums[j] + 0.0; };
-  auto radius = [scale, sums, norms = norms_.data()](int64_t j) {
-    return scale * norms[j] + std::fabs(sums[j]) * 0x1p-51;
-  };
-  if (RoundIfSure(format_, std::ssize(norms_), sum, radius, out)) return;
-  const double quantum = QuantumOf(row);
-  for (int64_t j = 0; j < std::ssize(norms_); ++j) {
-    if (!std::isnan(out[j].real())) continue;
-    if (quanta_[j] == 0) quanta_[j] = QuantumOf(column_(j));
-    if (!std::isfinite(sum(j)) ||  // Not an overflow, so order is moot.
-        norm * norms_[j] <= 0x1p53 * quantum * quanta_[j]) {  // Exact.
-      out[j] = Lane::Of(RoundTo(format_, sum(j)));
-      continue;
-    }
-    const auto rounded = TryRound(format_, sum(j), 0, radius(j));
-    out[j] =
-        Lane::Of(rounded ? *rounded : ExactElement(row, column_(j), format_));
-  }
 }
 
 }  // namespace hlocheck

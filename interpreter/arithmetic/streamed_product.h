@@ -1,34 +1,36 @@
-// RoundedProduct for narrow factors, with no matrix in between: the rows go by
+// A matrix product whose elements are exact sums, rounded once. The rows go by
 // in strips that stay in the cache from their loading to their rounding.
 
 #ifndef INTERPRETER_ARITHMETIC_STREAMED_PRODUCT_H_
 #define INTERPRETER_ARITHMETIC_STREAMED_PRODUCT_H_
 
+#include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "absl/functional/function_ref.h"
+#include "hlo/element_type.h"
 #include "hlo/float_format.h"
 #include "interpreter/arithmetic/lanes.h"
 
 namespace hlocheck {
 
-struct StreamedProduct {
-  // Smaller ones would mostly multiply padding.
-  static bool Pays(int64_t rows, int64_t columns) {
-    return rows >= 4 && columns >= 8;
-  }
-
-  void Run(const FloatFormat& format) const;
-
-  int64_t rows;
-  int64_t columns;
-  int64_t depth;
-  // Term k of every column.
-  absl::FunctionRef<void(int64_t k, Lane* to)> load_terms;
-  // All terms of row i.
-  absl::FunctionRef<void(int64_t i, Lane* to)> load_row;
-  absl::FunctionRef<void(int64_t i, const Lane* row)> store_row;
+// A matrix of machine floats: (i, k) is element lines[i] + terms[k] of `data`.
+struct StoredFactor {
+  ElementType type;
+  const std::byte* data;
+  std::span<const int64_t> lines;
+  std::span<const int64_t> terms;
 };
+
+// Takes `count` rows of a result, one after the other.
+using RowSink =
+    absl::FunctionRef<void(int64_t first, int64_t count, const Lane* rows)>;
+
+// Element (i, j) is line i of `a` times line j of `b`. `is_narrow` promises
+// that every element of both fits in an f32.
+void StreamProduct(const StoredFactor& a, const StoredFactor& b, bool is_narrow,
+                   const FloatFormat& format, RowSink sink);
 
 }  // namespace hlocheck
 
