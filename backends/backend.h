@@ -1,5 +1,14 @@
-// A way to execute a module other than the reference, with which it shares no
-// arithmetic: a shared bug would cancel out.
+// A backend is a way to run a module other than the reference: our CPU and GPU
+// compilers, or XLA in another process. It shares no arithmetic with the
+// reference, since a shared bug would cancel out. registry.h finds one by its
+// name.
+//
+//   ASSIGN_OR_RETURN(const RunOutcome outcome,
+//                    backend.Run(module, arguments, {.timeout_seconds = 10}));
+//   use(outcome.result);
+//
+// A backend only runs what it is given. check/checker.h applies its pipeline,
+// and judges the results.
 
 #ifndef BACKENDS_BACKEND_H_
 #define BACKENDS_BACKEND_H_

@@ -1,4 +1,5 @@
-// Compiles and runs in a child process, where a crash or a hang is only news.
+// Compiles and runs in a child process, so that a crash or a hang comes back as
+// an error and does not end the check.
 
 #ifndef BACKENDS_ISOLATION_H_
 #define BACKENDS_ISOLATION_H_

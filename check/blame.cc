@@ -6,10 +6,10 @@
 #include "check/judges/inputs.h"
 #include "check/judges/result.h"
 #include "check/judges/rewrite.h"
-#include "check/probes.h"
-#include "check/search.h"
-#include "check/thrift.h"
-#include "hlo/io/npz.h"
+#include "check/search/probes.h"
+#include "check/search/search.h"
+#include "check/stages/run_budget.h"
+#include "hlo/io/arrays/npz.h"
 #include "hlo/status_macros.h"
 #include "interpreter/evaluator.h"
 #include "interpreter/support.h"
@@ -29,18 +29,18 @@ void CompareTheEnds(const Evaluated& first, Evaluated last,
               policy, {.may_be_rewritten = policy.rewrites}, options.limits);
     return !alone.ok() || !IsFailure(alone->verdict);
   };
-  Terms terms = TermsOf(policy, options);
-  terms.explains = terms.tries_other_choices = false;
-  const absl::StatusOr<Ruling> ruling = JudgeRewrite(first, last, terms);
+  JudgingRules rules = RulesOf(policy, options);
+  rules.explains = rules.tries_other_choices = false;
+  const absl::StatusOr<Decision> decision = JudgeRewrite(first, last, rules);
   // Several rewrites in a row need not be one, so the result alone must fail
   // too.
-  if (!ruling.ok() || !ruling->is_refuted() || is_legal()) return;
+  if (!decision.ok() || !decision->is_refuted() || is_legal()) return;
   report.Add({.name = "all passes",
               .instructions = last.program.module.InstructionCount(),
-              .pass = ruling->judgement},
+              .pass = decision->judgement},
              options);
   report.failure = Failure{.stage = report.stages.back().name,
-                           .judgement = ruling->judgement,
+                           .judgement = decision->judgement,
                            .observed = last.result,
                            .before = first.program.module,
                            .after = last.program.module};
@@ -58,7 +58,7 @@ absl::StatusOr<Report> Walk(const Dump& dump, Program& program,
              options);
   JudgeStages(std::span(dump.stages).subspan(1), policy, options, current,
               report, reading);
-  if (!report.failure && options.thrift != nullptr) {
+  if (!report.failure && options.run_budget != nullptr) {
     RETURN_IF_ERROR(LookForDrift(first.result, current, nullptr, options));
   } else if (!report.failure && report.stages.size() > 2) {
     CompareTheEnds(first, current, policy, options, report);

@@ -15,10 +15,10 @@
 #include "check/stages/execution.h"
 #include "check/stages/last_stage.h"
 #include "check/stages/partitioning.h"
-#include "check/thrift.h"
+#include "check/stages/run_budget.h"
 #include "hlo/io/setup_error.h"
 #include "hlo/status_macros.h"
-#include "interpreter/envelope/routines.h"
+#include "interpreter/envelope/linear_algebra/routines.h"
 #include "interpreter/evaluator.h"
 #include "process/child_process.h"
 #include "process/temporary_folder.h"
@@ -123,7 +123,7 @@ class PipelineRun {
     Evaluated next{program.value_or(Program{})};
     const absl::StatusOr<Judgement> judged =
         program.ok()
-            ? JudgeStage(current_, next, TermsOf(policy, options_), options_)
+            ? JudgeStage(current_, next, RulesOf(policy, options_), options_)
             : program.status();
     stage.pass = judged.ok()
                      ? *judged
@@ -149,8 +149,9 @@ class PipelineRun {
         !(options_.generates_code ||
           pipeline_.backend->description().is_external))
       return false;
-    return options_.thrift == nullptr ? stage.changed
-                                      : passes_run_ == pipeline_.passes.size();
+    return options_.run_budget == nullptr
+               ? stage.changed
+               : passes_run_ == pipeline_.passes.size();
   }
 
   absl::Status FinishStage(Stage stage) {
@@ -230,7 +231,7 @@ class PipelineRun {
     auto get_trace = [&]() -> std::unique_ptr<TraceFrame> {
       if (!has_longer_trace || !has_own_trace ||
           HasOp(module(), IsFactorization))
-        return TraceByExposure(backend, current_.program, run.result, how);
+        return TraceThroughResults(backend, current_.program, run.result, how);
       absl::StatusOr<RunOutcome> again =
           backend.Run(module(), current_.program.arguments, how);
       if (!again.ok() || again->result != run.result) return nullptr;
@@ -359,7 +360,7 @@ class PipelineRun {
         last, result, pipeline_.policy,
         {.get_trace =
              [&] {
-               return TraceByExposure(backend, last.program, result, how);
+               return TraceThroughResults(backend, last.program, result, how);
              },
          .may_be_rewritten = pipeline_.policy.rewrites && !is_last_stage,
          .explains = options_.thorough},

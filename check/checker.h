@@ -1,8 +1,13 @@
-// Runs a module through a pipeline, and compares at every stage.
+// The main job: runs a module through a pipeline, and compares at every stage.
+//
+//   ASSIGN_OR_RETURN(const Pipeline cpu, Pipeline::Named("cpu"));
+//   ASSIGN_OR_RETURN(const Report report,
+//                    Check({module, arguments}, {&cpu, 1}));
+//   if (report.failure) use(report.failure->stage);  // The pass at fault.
 //
 // A pass is judged on the reference, against its own input. A backend is judged
-// against the reference on the very stage that it ran. So slack never adds up,
-// and a failure has one owner.
+// against the reference on the very stage that it ran. So the errors that are
+// allowed never add up, and a failure has one owner.
 
 #ifndef CHECK_CHECKER_H_
 #define CHECK_CHECKER_H_

@@ -7,17 +7,17 @@
 
 namespace hlocheck {
 
-std::string_view NameOf(Grounds grounds) {
+std::string_view NameOf(JudgeKind decided_by) {
   constexpr std::string_view kNames[] = {
       "equal bits", "bounds",  "statistics",      "reals",
       "freedoms",   "samples", "chosen elements", "no inputs",
       "exhaustion", "solver",  "structure"};
-  return kNames[static_cast<int>(grounds)];
+  return kNames[static_cast<int>(decided_by)];
 }
 
 bool Judgement::is_proved() const {
   return verdict <= Verdict::kRewrite && !obligations.empty() &&
-         std::ranges::all_of(obligations, IsProof, &Settled::grounds);
+         std::ranges::all_of(obligations, IsProof, &Settled::decided_by);
 }
 
 void PointAt(const Module& module, ComputationPtr computation,
@@ -47,7 +47,8 @@ bool SameResult(const Literal& a, const Literal& b) {
     return std::ranges::equal(a.elements(), b.elements(), SameResult);
   }
   return a.type() == b.type() && a.dims() == b.dims() &&
-         !Tally().Add(Enclosure(a), b, ExactPolicy(), /*is_output=*/true);
+         !ElementCounts().Add(Enclosure(a), b, ExactPolicy(),
+                              /*is_output=*/true);
 }
 
 Judgement JudgementOfError(const absl::Status& error, Verdict otherwise) {

@@ -1,4 +1,6 @@
-// What a judge concludes about one stage.
+// What the judges conclude about one stage: its verdict, the instruction at
+// fault, and for a pass, which judge settled each change. A report is a list of
+// these.
 
 #ifndef CHECK_JUDGEMENT_H_
 #define CHECK_JUDGEMENT_H_
@@ -12,7 +14,7 @@
 #include "check/report/difference.h"
 #include "check/verdict.h"
 #include "hlo/module.h"
-#include "interpreter/envelope/tally.h"
+#include "interpreter/envelope/element_counts.h"
 #include "interpreter/program.h"
 
 namespace hlocheck {
@@ -21,7 +23,7 @@ class Partitioning;
 struct Obligation;
 
 // The judge that settled an obligation. The last four speak of all inputs.
-enum class Grounds : uint8_t {
+enum class JudgeKind : uint8_t {
   kEqualBits,
   kBounds,
   kStatistics,
@@ -35,8 +37,10 @@ enum class Grounds : uint8_t {
   kStructure,
 };
 
-std::string_view NameOf(Grounds grounds);
-inline bool IsProof(Grounds grounds) { return grounds >= Grounds::kNoInputs; }
+std::string_view NameOf(JudgeKind decided_by);
+inline bool IsProof(JudgeKind decided_by) {
+  return decided_by >= JudgeKind::kNoInputs;
+}
 
 // One change that a pass made, and what became of it.
 struct Settled {
@@ -46,7 +50,7 @@ struct Settled {
   int64_t size = 0;   // The ops on both sides.
   int64_t count = 1;  // How often it came up, as in the trips of a loop.
   Verdict verdict = Verdict::kExact;
-  Grounds grounds = Grounds::kEqualBits;
+  JudgeKind decided_by = JudgeKind::kEqualBits;
   std::string unproved{};  // Why, if a proof was looked for.
   uint64_t form = 0;       // If not 0, the same for those that are equal.
 };

@@ -36,7 +36,7 @@ inline std::string Full(std::string_view name, std::string_view shape,
                       " broadcast(", name, "0), dimensions={} ");
 }
 
-inline Terms XlaTerms() { return {**FindPolicy("xla-cpu")}; }
+inline JudgingRules XlaRules() { return {**FindPolicy("xla-cpu")}; }
 
 }  // namespace hlocheck
 

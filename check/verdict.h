@@ -1,4 +1,11 @@
-// What a comparison can conclude.
+// The answers to the one question that hlocheck asks: is every result that the
+// new thing may give one that the old module may give?
+//
+// For a backend the new thing is the result of one run, and judges/result.h
+// asks. For a pass it is a module, and judges/obligation.h states the question.
+// What a module may give is up to interpreter/envelope/envelope.h, whose
+// thresholds are all in thresholds.h beside it. docs/verdicts.md has the rules
+// for each answer.
 
 #ifndef CHECK_VERDICT_H_
 #define CHECK_VERDICT_H_
@@ -11,14 +18,14 @@ namespace hlocheck {
 
 // From best to worst: the verdict of a whole is the maximum over its parts.
 enum class Verdict : uint8_t {
-  kExact,
-  kRounding,
-  kRewrite,
-  kInconclusive,
-  kUnsupported,
-  kSuspect,
-  kMiscompile,
-  kCrash,
+  kExact,         // Yes, with the same bits.
+  kRounding,      // Yes, within what the policy allows.
+  kRewrite,       // Only in real arithmetic.
+  kInconclusive,  // Too much could not be checked.
+  kUnsupported,   // Something could not be run.
+  kSuspect,       // Probably not, but that was not shown.
+  kMiscompile,    // No, and an input shows it.
+  kCrash,         // What is under test died, hung or left no valid module.
 };
 
 std::string_view NameOf(Verdict verdict);

@@ -57,9 +57,9 @@ std::string OfUnrepeatedFailures(const CampaignState& state) {
 }
 
 std::string OfWaitingFailures(const Flags& flags, const CampaignState& state) {
-  if (!flags.defer || state.sightings.empty()) return "";
+  if (!flags.defer || state.pending_failures.empty()) return "";
   return absl::StrCat(
-      state.sightings.size(),
+      state.pending_failures.size(),
       " failures wait to be reduced; next: hlocheck fuzz --merge ",
       ShellPath(flags.out), CommandFlags(flags));
 }
@@ -68,8 +68,8 @@ std::string OfWaitingFailures(const Flags& flags, const CampaignState& state) {
 std::string OfIdlePasses(const CampaignSetup& setup) {
   const auto& [flags, campaign, state, missing_shards, cut_shards] = setup;
   const std::vector<std::string> idle = NeverFired(campaign, state);
-  if (!state.findings.empty() || !state.sightings.empty() || idle.empty() ||
-      (!flags.passes && !flags.pass_command)) {
+  if (!state.findings.empty() || !state.pending_failures.empty() ||
+      idle.empty() || (!flags.passes && !flags.pass_command)) {
     return "";
   }
   return absl::StrCat(absl::StrJoin(idle, ", "),
@@ -111,7 +111,7 @@ std::string OfUndecidedPrograms(const CampaignState& state) {
       2 * (state.inconclusive + state.unsupported) > state.programs;
   const bool has_cleared_few =
       state.cleared < state.programs / kProgramsPerCleared;
-  if (!state.findings.empty() || !state.sightings.empty() ||
+  if (!state.findings.empty() || !state.pending_failures.empty() ||
       (!is_mostly_undecided && !has_cleared_few)) {
     return "";
   }
@@ -145,7 +145,7 @@ Doubt DoubtOf(const CampaignSetup& setup) {
 
 Doubt DoubtAfterError(const CampaignSetup& setup, const absl::Status& error) {
   std::string text = absl::StrCat("it ended early: ", error.message());
-  if (const auto& waiting = setup.state.sightings; !waiting.empty()) {
+  if (const auto& waiting = setup.state.pending_failures; !waiting.empty()) {
     absl::StrAppend(&text, "\n", waiting.size(),
                     " failures were not saved; the first is a ",
                     waiting[0].verdict, " in ", waiting[0].stage, ": ",

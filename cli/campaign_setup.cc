@@ -14,7 +14,7 @@
 #include "backends/xla/stablehlo.h"
 #include "check/cases/cause.h"
 #include "check/report/report_text.h"
-#include "check/search.h"
+#include "check/search/search.h"
 #include "check/version.h"
 #include "cli/output.h"
 #include "cli/setup.h"
@@ -260,7 +260,8 @@ absl::StatusOr<CampaignSetup> SetUpCampaign(const Flags& given) {
   }
 
   if (state.settings["build"] != Words{VersionLine()}) {
-    for (const Sighting& it : state.sightings) state.inherited.insert(it.index);
+    for (const PendingFailure& it : state.pending_failures)
+      state.inherited.insert(it.index);
   }
   state.settings = SettingsOf(flags);
   // Shards must agree on it, but a campaign may go on with another.

@@ -1,4 +1,5 @@
-// From flags to a campaign, new, resumed or merged.
+// Builds a campaign from the flags of `fuzz`: a new one, one that is resumed,
+// or the merge of several shards.
 
 #ifndef CLI_CAMPAIGN_SETUP_H_
 #define CLI_CAMPAIGN_SETUP_H_

@@ -1,4 +1,5 @@
-// Each command prints its result and gives the exit status.
+// A function for each command of the program. Each prints its result, and gives
+// the exit status.
 
 #ifndef CLI_COMMANDS_H_
 #define CLI_COMMANDS_H_

@@ -1,4 +1,5 @@
-// The command line, parsed.
+// The flags of every command as one struct, and the parser that fills it from
+// the command line.
 
 #ifndef CLI_FLAGS_H_
 #define CLI_FLAGS_H_

@@ -42,7 +42,7 @@ absl::StatusOr<int> FuzzCommand(const Flags& flags) {
   }
   const absl::Status status = RunCampaign(campaign, state);
   ShowProgress("");
-  if (state.findings.empty() && state.sightings.empty())
+  if (state.findings.empty() && state.pending_failures.empty())
     RETURN_IF_ERROR(status);
 
   const auto [doubt, soundness] =

@@ -1,5 +1,5 @@
-// The last word on --max-memory. The judges refuse what they can foresee, and
-// this ends a check that outgrows the limit all the same.
+// Ends a check that outgrows --max-memory. The judges refuse what they can
+// foresee, and this catches the rest.
 
 #ifndef CLI_MEMORY_LIMIT_H_
 #define CLI_MEMORY_LIMIT_H_

@@ -14,12 +14,12 @@
 #include "cli/exit_status.h"
 #include "cli/setup.h"
 #include "cli/terminal.h"
+#include "hlo/io/arrays/npz.h"
 #include "hlo/io/file.h"
-#include "hlo/io/npz.h"
 #include "hlo/io/printer.h"
-#include "hlo/io/value_text.h"
+#include "hlo/io/text/value_text.h"
 #include "hlo/status_macros.h"
-#include "interpreter/custom_calls.h"
+#include "interpreter/calls/custom_calls.h"
 #include "nlohmann/json.hpp"
 
 namespace hlocheck {

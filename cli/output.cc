@@ -12,7 +12,7 @@
 #include "check/cases/saved_case.h"
 #include "check/report/report_json.h"
 #include "check/report/report_text.h"
-#include "check/thrift.h"
+#include "check/stages/run_budget.h"
 #include "cli/exit_status.h"
 #include "cli/interrupts.h"
 #include "cli/memory_limit.h"

@@ -9,9 +9,9 @@
 #include "check/cases/loading.h"
 #include "check/cases/policy_file.h"
 #include "check/judges/inputs.h"
-#include "check/thrift.h"
+#include "check/stages/run_budget.h"
 #include "cli/terminal.h"
-#include "hlo/io/npz.h"
+#include "hlo/io/arrays/npz.h"
 #include "hlo/status_macros.h"
 #include "interpreter/support.h"
 

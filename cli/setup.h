@@ -1,4 +1,5 @@
-// From flags to the things that they name.
+// Opens and builds what the flags name: the module with its inputs, the
+// pipelines, and the options of a check.
 
 #ifndef CLI_SETUP_H_
 #define CLI_SETUP_H_

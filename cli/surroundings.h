@@ -1,5 +1,5 @@
-// Makes do with what the program was started with: closed or broken streams,
-// and the size of its stack.
+// Prepares the process for whatever it was started with: closed or broken
+// standard streams, and a small stack.
 
 #ifndef CLI_SURROUNDINGS_H_
 #define CLI_SURROUNDINGS_H_

@@ -1,10 +1,10 @@
 #include "fuzz/pass_property.h"
 
 #include "check/report/report_text.h"
-#include "fuzz/campaign/lane.h"
+#include "fuzz/campaign/chain.h"
 #include "fuzz/campaign/shrinker.h"
 #include "hlo/io/printer.h"
-#include "hlo/io/value_text.h"
+#include "hlo/io/text/value_text.h"
 
 namespace hlocheck {
 
@@ -20,11 +20,11 @@ testing::AssertionResult SurvivesFuzzing(const std::string& pass,
   const CheckOptions check{.has_drawn_inputs = true};
   bool has_fired = false;
   for (int64_t done = 0; done < options.programs;) {
-    ProgramLane lane(options.seed, done / kLaneLength, options.focus,
-                     {&*pipeline, 1}, check);
-    for (int64_t i = 0; i < kLaneLength && done < options.programs;
+    ProgramChain chain(options.seed, done / kChainLength, options.focus,
+                       {&*pipeline, 1}, check);
+    for (int64_t i = 0; i < kChainLength && done < options.programs;
          ++i, ++done) {
-      const absl::StatusOr<CheckedProgram> checked = lane.CheckNext();
+      const absl::StatusOr<CheckedProgram> checked = chain.CheckNext();
       if (!checked.ok())
         return AssertionFailure() << checked.status().message();
       has_fired |= !checked->fired.empty();

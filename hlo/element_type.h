@@ -35,6 +35,18 @@ enum class TypeKind : uint8_t {
   kNotArray
 };
 
+// A set of TypeKinds.
+using Kinds = unsigned;
+constexpr Kinds KindsOf(TypeKind kind) { return 1U << static_cast<int>(kind); }
+inline constexpr Kinds kPreds = KindsOf(TypeKind::kPred);
+inline constexpr Kinds kSigneds = KindsOf(TypeKind::kSigned);
+inline constexpr Kinds kIntegers = kSigneds | KindsOf(TypeKind::kUnsigned);
+inline constexpr Kinds kFloats = KindsOf(TypeKind::kFloat);
+inline constexpr Kinds kComplexes = KindsOf(TypeKind::kComplex);
+inline constexpr Kinds kInexact = kFloats | kComplexes;
+inline constexpr Kinds kNumbers = kIntegers | kInexact;
+inline constexpr Kinds kAnyKind = kNumbers | kPreds;
+
 struct ElementTypeInfo {
   ElementType type;
   std::string_view name;

@@ -1,4 +1,6 @@
-// Gather and scatter, described in the same terms.
+// Describes the dimensions of a gather and of a scatter in the same terms, so
+// that a pass or a backend can treat the two alike. The reference does not use
+// it.
 
 #ifndef HLO_INDEXING_H_
 #define HLO_INDEXING_H_

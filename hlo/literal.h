@@ -4,6 +4,9 @@
 // instruction that made them. A pred or sub-byte element sits in the low bits
 // of its own byte, and the other bits are zero. Copies share their storage
 // until one of them is written.
+//
+//   const Literal x = Literal::FromDoubles(ElementType::kBF16, {2}, {1, 0.1});
+//   x.GetDouble(1);  // 0.10009765625, the nearest bf16.
 
 #ifndef HLO_LITERAL_H_
 #define HLO_LITERAL_H_

@@ -68,8 +68,8 @@ bool HasSideEffect(const Instruction& instruction) {
       family == OpFamily::kTransfer ||
       (family == OpFamily::kCollective && !instruction.operands.empty());
   // The steps of an async op stand or fall together.
-  return communicates || family == OpFamily::kAsync || opcode == Opcode::kRng ||
-         opcode == Opcode::kRngGetAndUpdateState ||
+  return communicates || family == OpFamily::kAsync ||
+         HasTrait(opcode, trait::kStateful) ||
          instruction.Get(attr::kHasSideEffect) ||
          std::ranges::any_of(instruction.called, &Computation::has_side_effect);
 }

@@ -3,6 +3,13 @@
 // A computation never changes once it is made. A pass builds new computations
 // and shares the rest, so keeping every stage of a pipeline costs little and
 // "changed" is a comparison of pointers.
+//
+//   for (const Instruction& op : module.entry->instructions()) {
+//     if (op.opcode == Opcode::kTranspose)
+//       use(module.entry->operand(op, 0).shape, op.Get(attr::kDimensions));
+//   }
+//
+// io/parser.h reads a module from text, and builder/builder.h makes one in C++.
 
 #ifndef HLO_MODULE_H_
 #define HLO_MODULE_H_

@@ -6,15 +6,20 @@ namespace hlocheck {
 
 std::span<const OpInfo> AllOps() {
   using enum AttributeId;
+
+  using enum OpResult;
+  using namespace trait;  // NOLINT(google-build-using-namespace)
 #define HLOCHECK_BRACED(...) {__VA_ARGS__}
 // NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own.
-#define HLOCHECK_ROW(enumerator, spelling, arity, family, required, optional) \
-  {Opcode::enumerator,                                                        \
-   spelling,                                                                  \
-   arity,                                                                     \
-   OpFamily::family,                                                          \
-   HLOCHECK_BRACED required,                                                  \
-   HLOCHECK_BRACED optional},
+#define HLOCHECK_ROW(enumerator, spelling, operands, kind, required, optional, \
+                     ...)                                                      \
+  {.opcode = Opcode::enumerator,                                               \
+   .name = spelling,                                                           \
+   .arity = operands,                                                          \
+   .family = OpFamily::kind,                                                   \
+   .required_attributes = HLOCHECK_BRACED required,                            \
+   .optional_attributes = HLOCHECK_BRACED optional,                            \
+   __VA_ARGS__},
   // NOLINTEND(bugprone-macro-parentheses)
   static const auto* const kOps =
       new std::vector<OpInfo>{HLOCHECK_OPCODES(HLOCHECK_ROW)};
@@ -32,6 +37,23 @@ std::optional<Opcode> OpcodeFromName(std::string_view name) {
   const auto found = std::ranges::lower_bound(ops, name, {}, &OpInfo::name);
   if (found == ops.end() || found->name != name) return std::nullopt;
   return found->opcode;
+}
+
+bool TakesAttribute(Opcode opcode, AttributeId id) {
+  const OpInfo& info = InfoOf(opcode);
+  return std::ranges::count(info.required_attributes, id) > 0 ||
+         std::ranges::count(info.optional_attributes, id) > 0;
+}
+
+bool IsLaterStep(Opcode opcode) {
+  static const auto* const kIsDone = [] {
+    auto* is_done = new std::vector<bool>(AllOps().size());
+    for (const OpInfo& op : AllOps()) {
+      if (op.done) (*is_done)[static_cast<int>(*op.done)] = true;
+    }
+    return is_done;
+  }();
+  return opcode == Opcode::kAsyncUpdate || (*kIsDone)[static_cast<int>(opcode)];
 }
 
 std::string_view NameOf(OpFamily family) {

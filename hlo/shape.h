@@ -1,4 +1,7 @@
 // The type of an HLO value: an array, a token, or a tuple of shapes.
+//
+//   const Shape matrix(ElementType::kF32, {2, 3});      // f32[2,3]
+//   Shape::Tuple({matrix, Shape::Token()}).ToString();  // (f32[2,3], token[])
 
 #ifndef HLO_SHAPE_H_
 #define HLO_SHAPE_H_

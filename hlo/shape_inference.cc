@@ -8,35 +8,6 @@
 namespace hlocheck {
 namespace {
 
-// kVariadic where the op's own rule decides.
-int CalledCount(Opcode opcode) {
-  switch (opcode) {
-    using enum Opcode;
-    case kConditional:
-    case kCustomCall:
-      return kVariadic;
-    case kWhile:
-    case kSelectAndScatter:
-      return 2;
-    case kAllReduce:
-    case kAllReduceStart:
-    case kAsyncStart:
-    case kCall:
-    case kCollectiveReduce:
-    case kFusion:
-    case kMap:
-    case kReduce:
-    case kReduceScatter:
-    case kReduceWindow:
-    case kScan:
-    case kScatter:
-    case kSort:
-      return 1;
-    default:
-      return 0;
-  }
-}
-
 bool TakesOnlyArrays(OpFamily family) {
   using enum OpFamily;
   return family == kElementwise || family == kMovement ||
@@ -50,9 +21,8 @@ absl::Status CheckAgainstOpTable(const Instruction& op,
   const OpInfo& info = InfoOf(op.opcode);
   REQUIRE(info.arity == kVariadic || info.arity == std::ssize(operands),
           "takes ", info.arity, " operands, not ", operands.size());
-  const int called = CalledCount(op.opcode);
-  REQUIRE(called == kVariadic || called == std::ssize(op.called), "calls ",
-          called, " computations, not ", op.called.size());
+  REQUIRE(info.callees == kVariadic || info.callees == std::ssize(op.called),
+          "calls ", info.callees, " computations, not ", op.called.size());
   for (AttributeId id : info.required_attributes) {
     REQUIRE(op.attributes.Has(id), "needs the attribute ", NameOf(id));
   }

@@ -1,4 +1,4 @@
-// Answering a mistyped name.
+// Makes the error for a mistyped name, which suggests the nearest known one.
 
 #ifndef HLO_SUGGESTION_H_
 #define HLO_SUGGESTION_H_

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "interpreter/arithmetic/exact_sum.h"
-#include "interpreter/groups.h"
+#include "interpreter/indexing/groups.h"
 #include "interpreter/sort.h"
 
 namespace hlocheck {

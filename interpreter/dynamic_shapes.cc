@@ -6,7 +6,7 @@
 #include "hlo/annotations/meaning.h"
 #include "hlo/shape_inference.h"
 #include "hlo/status_macros.h"
-#include "interpreter/indexed_axes.h"
+#include "interpreter/indexing/indexed_axes.h"
 #include "interpreter/movement.h"
 
 namespace hlocheck {

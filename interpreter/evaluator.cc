@@ -6,8 +6,8 @@
 #include "absl/strings/str_cat.h"
 #include "hlo/calls/host_callbacks.h"
 #include "hlo/status_macros.h"
+#include "interpreter/calls/custom_calls.h"
 #include "interpreter/contraction.h"
-#include "interpreter/custom_calls.h"
 #include "interpreter/devices/communication.h"
 #include "interpreter/devices/tiling.h"
 #include "interpreter/dynamic_shapes.h"
@@ -20,7 +20,7 @@
 #include "interpreter/scatter_sums.h"
 #include "interpreter/sort.h"
 #include "interpreter/support.h"
-#include "interpreter/walk.h"
+#include "interpreter/walk/walk.h"
 
 namespace hlocheck {
 namespace {

@@ -22,7 +22,7 @@
 #include "interpreter/evaluation_limits.h"
 #include "interpreter/program.h"
 #include "interpreter/scalar_function.h"
-#include "interpreter/schedule.h"
+#include "interpreter/walk/schedule.h"
 
 namespace hlocheck {
 

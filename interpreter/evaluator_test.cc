@@ -9,7 +9,7 @@
 #include "hlo/builder/library.h"
 #include "hlo/builder/ops.h"
 #include "hlo/io/parser.h"
-#include "hlo/io/value_text.h"
+#include "hlo/io/text/value_text.h"
 
 namespace hlocheck {
 namespace {

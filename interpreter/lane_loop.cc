@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "hlo/status_macros.h"
-#include "interpreter/control_flow.h"
 #include "interpreter/elementwise.h"
+#include "interpreter/walk/control_flow.h"
 
 namespace hlocheck {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "interpreter/index_space.h"
-#include "interpreter/windows.h"
+#include "interpreter/indexing/windows.h"
 
 namespace hlocheck {
 namespace {

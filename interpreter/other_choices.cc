@@ -8,7 +8,7 @@
 
 #include "hlo/annotations/meaning.h"
 #include "hlo/status_macros.h"
-#include "interpreter/custom_calls.h"
+#include "interpreter/calls/custom_calls.h"
 #include "interpreter/dynamic_shapes.h"
 #include "interpreter/elementwise.h"
 #include "interpreter/evaluator.h"

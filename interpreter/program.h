@@ -1,4 +1,8 @@
-// A module with all that it needs to run.
+// A program is a module with all that it needs to run: its arguments, the
+// number of devices, and what is fed in.
+//
+//   const Program program{module, {x, y}};
+//   absl::StatusOr<Literal> result = Evaluate(program);  // See evaluator.h.
 
 #ifndef INTERPRETER_PROGRAM_H_
 #define INTERPRETER_PROGRAM_H_

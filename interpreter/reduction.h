@@ -11,7 +11,7 @@
 
 #include "hlo/literal.h"
 #include "hlo/module.h"
-#include "interpreter/groups.h"
+#include "interpreter/indexing/groups.h"
 #include "interpreter/scalar_function.h"
 
 namespace hlocheck {

@@ -157,10 +157,7 @@ std::optional<Opcode> ScalarProgram::CombiningOp(int i) const {
       std::max(skip_convert(a), skip_convert(b)) != element) {
     return std::nullopt;
   }
-  constexpr Opcode kCommutative[] = {
-      Opcode::kAdd, Opcode::kMultiply, Opcode::kMaximum, Opcode::kMinimum,
-      Opcode::kAnd, Opcode::kOr,       Opcode::kXor};
-  if (std::ranges::count(kCommutative, step->kernel.opcode) == 0) {
+  if (!HasTrait(step->kernel.opcode, trait::kReorderable)) {
     return std::nullopt;
   }
   return step->kernel.opcode;

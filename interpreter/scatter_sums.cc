@@ -6,7 +6,7 @@
 #include "interpreter/arithmetic/lanes.h"
 #include "interpreter/arithmetic/rounding.h"
 #include "interpreter/arithmetic/vectorized.h"
-#include "interpreter/windows.h"
+#include "interpreter/indexing/windows.h"
 
 namespace hlocheck {
 namespace {

@@ -11,7 +11,7 @@
 #include "hlo/annotations/meaning.h"
 #include "hlo/io/stand_ins.h"
 #include "hlo/status_macros.h"
-#include "interpreter/custom_calls.h"
+#include "interpreter/calls/custom_calls.h"
 #include "interpreter/dot_algorithm.h"
 #include "interpreter/dynamic_shapes.h"
 #include "interpreter/elementwise.h"

@@ -1,4 +1,5 @@
-// What can be told about running a module before any work is done.
+// Checks before a run that the reference can evaluate a module, so that what it
+// lacks is refused before any work is done.
 
 #ifndef INTERPRETER_SUPPORT_H_
 #define INTERPRETER_SUPPORT_H_

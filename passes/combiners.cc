@@ -21,8 +21,7 @@ std::optional<Opcode> PlainCombinerOf(const Instruction& reduction,
       });
   const bool is_known =
       root.opcode == kAdd ||
-      (!IsComplex(type) && (root.opcode == kMultiply || root.opcode == kXor ||
-                            IsIdempotent(root.opcode)));
+      (!IsComplex(type) && HasTrait(root.opcode, trait::kReorderable));
   if (!has_one_type || !is_known || combiner.has_side_effect() ||
       !std::ranges::is_permutation(root.operands, combiner.parameters())) {
     return std::nullopt;
@@ -31,8 +30,7 @@ std::optional<Opcode> PlainCombinerOf(const Instruction& reduction,
 }
 
 bool IsIdempotent(Opcode opcode) {
-  return opcode == kAnd || opcode == kOr || opcode == kMaximum ||
-         opcode == kMinimum;
+  return HasTrait(opcode, trait::kIdempotent);
 }
 
 std::optional<Literal> IdentityOf(Opcode opcode, ElementType type) {

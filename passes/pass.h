@@ -1,6 +1,11 @@
-// A pass takes a valid module to one that means the same.
+// A pass takes a valid module to one that means the same. It gives back the
+// same entry pointer if it changed nothing.
 //
-// It gives back the same entry pointer if it changed nothing.
+//   ASSIGN_OR_RETURN(const auto passes, FindPasses(names));
+//   absl::StatusOr<Module> after = RunPipeline(passes, module, Target{});
+//
+// rewriter.h has what passes are written with, and examples/own_pass/ a whole
+// one.
 
 #ifndef PASSES_PASS_H_
 #define PASSES_PASS_H_

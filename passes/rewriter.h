@@ -1,5 +1,11 @@
-// What passes share: rebuilding a computation instruction by instruction, and a
-// module computation by computation.
+// What passes are written with: rebuilding a computation instruction by
+// instruction, and a module computation by computation. A pass that replaces
+// one op by several needs only this:
+//
+//   return ExpandOps(module, IsSubtraction,
+//                    [](Builder&, const Instruction&, const Ops& x) {
+//                      return x[0] + -x[1];
+//                    });
 
 #ifndef PASSES_REWRITER_H_
 #define PASSES_REWRITER_H_

@@ -1,4 +1,5 @@
-// What a pass may conclude from element types.
+// What a pass may conclude from element types: whether a convert loses
+// anything, and whether an op can see the bits of a NaN.
 
 #ifndef PASSES_TYPE_FACTS_H_
 #define PASSES_TYPE_FACTS_H_

@@ -34,8 +34,7 @@ bool IsLeftAlone(const Instruction& op) {
     default:
       return op.opcode == kConvert || op.opcode == kBitcast ||
              op.opcode == kBitcastConvert || op.opcode == kStochasticConvert ||
-             NameOf(op.opcode).ends_with("-start") ||
-             NameOf(op.opcode).ends_with("-done");
+             InfoOf(op.opcode).done || IsLaterStep(op.opcode);
   }
 }
 

@@ -1,5 +1,5 @@
-// Runs a function in a forked copy of this process, where a crash or a hang is
-// only news.
+// Runs a function in a forked copy of this process, so that a crash or a hang
+// comes back as an error.
 
 #ifndef PROCESS_CHILD_PROCESS_H_
 #define PROCESS_CHILD_PROCESS_H_

@@ -39,7 +39,7 @@ def test_the_cases_of_format_1_have_every_kind_of_file():
 
 
 def test_a_campaign_of_the_release_goes_on(hlocheck, tmp_path):
-    """It has a finding, open lanes, and a failure that waits to be reduced."""
+    """It has a finding, open chains, and a failure that waits to be reduced."""
     shutil.copytree(RELEASE / "campaign", tmp_path / "campaign", copy_function=shutil.copyfile)
     state = tmp_path / "campaign/.campaigns/1.json"
     old = json.loads(state.read_text())

@@ -12,12 +12,12 @@
 #include <random>
 
 #include "check/judges/inputs.h"
-#include "check/probes.h"
 #include "check/report/report_text.h"
-#include "check/search.h"
+#include "check/search/probes.h"
+#include "check/search/search.h"
 #include "fuzz/generate/generator.h"
 #include "hlo/io/printer.h"
-#include "hlo/io/value_text.h"
+#include "hlo/io/text/value_text.h"
 #include "hlo/verifier.h"
 #include "interpreter/envelope/envelope.h"
 #include "interpreter/evaluator.h"

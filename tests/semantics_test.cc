@@ -13,7 +13,7 @@
 #include "check/report/report_text.h"
 #include "hlo/io/file.h"
 #include "hlo/io/parser.h"
-#include "hlo/io/value_text.h"
+#include "hlo/io/text/value_text.h"
 
 namespace hlocheck {
 namespace {

@@ -22,7 +22,7 @@
 #include "hlo/io/printer.h"
 #include "hlo/status_macros.h"
 #include "interpreter/dynamic_shapes.h"
-#include "interpreter/envelope/noise.h"
+#include "interpreter/envelope/noise/noise.h"
 #include "interpreter/evaluator.h"
 #include "interpreter/movement.h"
 #include "interpreter/other_choices.h"

@@ -46,6 +46,6 @@ del sys.argv[1:4]
 exec(script)""")
     (tmp_path / "frail").chmod(0o755)
     monkeypatch.setenv("HLOCHECK_PYTHON", str(tmp_path / "frail"))
-    lane = "--shard", "0/16", "--programs", 128, "--seed", 1, "--json"
-    report = hlocheck("fuzz", "--backend", "xla", "--no-codegen", *PLAIN, *lane, status=3)
+    chain = "--shard", "0/16", "--programs", 128, "--seed", 1, "--json"
+    report = hlocheck("fuzz", "--backend", "xla", "--no-codegen", *PLAIN, *chain, status=3)
     assert report["suspects"] == [7 * 16]

@@ -232,15 +232,14 @@ void CpuDevice::FeedIn(const LibraryStep& step) {
 
 void CpuDevice::Do(const SendStep& step) {
   for (const auto [to, buffer] : step.parcels[id_]) {
-    inputs_.post_office->Send(id_, to, step.channel,
-                              BytesOf(buffer).first(step.bytes));
+    inputs_.queues->Send(id_, to, step.channel,
+                         BytesOf(buffer).first(step.bytes));
   }
 }
 
 void CpuDevice::Do(const ReceiveStep& step) {
   for (size_t i = 0; i < step.results.size() && status_.ok(); ++i) {
-    status_ =
-        Receive(*inputs_.post_office, step, id_, i, BytesOf(step.results[i]));
+    status_ = Receive(*inputs_.queues, step, id_, i, BytesOf(step.results[i]));
   }
 }
 

@@ -139,7 +139,7 @@ class GpuRunner : public DeviceRunner {
     std::vector<std::byte> bytes(step.bytes);
     for (const auto [to, buffer] : step.parcels[id_]) {
       RETURN_IF_ERROR(device_->Read(program_->offsets[buffer], bytes));
-      inputs_.post_office->Send(id_, to, step.channel, bytes);
+      inputs_.queues->Send(id_, to, step.channel, bytes);
     }
     return absl::OkStatus();
   }
@@ -147,7 +147,7 @@ class GpuRunner : public DeviceRunner {
   absl::Status Do(const ReceiveStep& step) {
     for (size_t i = 0; i < step.results.size(); ++i) {
       std::vector<std::byte> bytes(plan_.buffers[step.results[i]].bytes);
-      RETURN_IF_ERROR(Receive(*inputs_.post_office, step, id_, i, bytes));
+      RETURN_IF_ERROR(Receive(*inputs_.queues, step, id_, i, bytes));
       RETURN_IF_ERROR(
           device_->Write(program_->offsets[step.results[i]], bytes));
     }

@@ -12,8 +12,8 @@
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "backends/pjrt/signature.h"
+#include "hlo/io/arrays/npz.h"
 #include "hlo/io/file.h"
-#include "hlo/io/npz.h"
 #include "hlo/io/printer.h"
 #include "hlo/status_macros.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "backends/exposure.h"
+#include "backends/exposed_module.h"
 
 namespace hlocheck::pjrt {
 namespace {
@@ -14,7 +14,7 @@ bool IsPlain(const Computation& entry) {
          std::ranges::all_of(result.elements(), &Shape::is_array);
 }
 
-// Exposure drops what a parameter says, so a copy of it has to say that.
+// Expose drops what a parameter says, so a copy of it has to say that.
 Module WithParametersCopied(Module module) {
   const Computation& entry = *module.entry;
   std::vector<Instruction> body;

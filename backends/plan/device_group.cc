@@ -8,7 +8,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "backends/plan/manual_regions.h"
-#include "hlo/io/annotation_text.h"
+#include "hlo/io/text/annotation_text.h"
 #include "hlo/status_macros.h"
 
 namespace hlocheck {
@@ -35,14 +35,13 @@ absl::StatusOr<Literal> DeviceGroup::Run(std::span<const Literal> arguments,
   }
   const std::vector<Literal> arrays =
       Literal::Tuple({arguments.begin(), arguments.end()}).Leaves();
-  PostOffice post_office(devices_.size());
+  DeviceQueues queues(devices_.size());
   std::vector<absl::Status> statuses(devices_.size());
   auto run = [&](size_t id) {
-    statuses[id] =
-        devices_[id]->Run({Deal(arrays, id), Deal(options_.infeed, id),
-                           options_.compile.max_loop_steps, &post_office,
-                           id == 0 ? trace : nullptr});
-    post_office.SignOff();
+    statuses[id] = devices_[id]->Run(
+        {Deal(arrays, id), Deal(options_.infeed, id),
+         options_.compile.max_loop_steps, &queues, id == 0 ? trace : nullptr});
+    queues.SignOff();
   };
   {
     std::vector<std::jthread> others;
@@ -122,12 +121,12 @@ PlanOptions StatedDevices(const Module& module) {
   return {stated("replica_count"), stated("num_partitions")};
 }
 
-absl::Status Receive(PostOffice& post_office, const ReceiveStep& step,
-                     int64_t id, size_t i, std::span<std::byte> bytes) {
+absl::Status Receive(DeviceQueues& queues, const ReceiveStep& step, int64_t id,
+                     size_t i, std::span<std::byte> bytes) {
   const int64_t from = step.senders[id][i];
   if (from == ReceiveStep::kZeros) {
     std::ranges::fill(bytes, std::byte{0});
-  } else if (!post_office.Receive(from, id, step.channel, bytes)) {
+  } else if (!queues.Receive(from, id, step.channel, bytes)) {
     return absl::FailedPreconditionError(
         absl::StrCat("deadlock: at %", step.name, ", device ", id,
                      " waits for device ", from));

@@ -11,8 +11,8 @@
 
 #include "absl/status/statusor.h"
 #include "backends/isolation.h"
+#include "backends/plan/device_queues.h"
 #include "backends/plan/plan.h"
-#include "backends/plan/post_office.h"
 
 namespace hlocheck {
 
@@ -23,7 +23,7 @@ class DeviceRunner {
     std::vector<Literal> arguments;  // Arrays, as is the infeed.
     std::vector<Literal> infeed;
     int64_t max_loop_steps;
-    PostOffice* post_office;
+    DeviceQueues* queues;
     TraceRecorder* trace;  // May be null.
   };
 
@@ -65,8 +65,8 @@ absl::StatusOr<PlanOptions> DevicesOfRun(const Module& module,
 PlanOptions StatedDevices(const Module& module);
 
 // Waits for result `i` of the step to reach device `id`.
-absl::Status Receive(PostOffice& post_office, const ReceiveStep& step,
-                     int64_t id, size_t i, std::span<std::byte> bytes);
+absl::Status Receive(DeviceQueues& queues, const ReceiveStep& step, int64_t id,
+                     size_t i, std::span<std::byte> bytes);
 
 }  // namespace hlocheck
 

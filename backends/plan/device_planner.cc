@@ -8,8 +8,8 @@
 #include "backends/plan/manual_regions.h"
 #include "hlo/builder/library.h"
 #include "hlo/builder/ops.h"
-#include "hlo/io/annotation_text.h"
-#include "hlo/io/groups_text.h"
+#include "hlo/io/text/annotation_text.h"
+#include "hlo/io/text/groups_text.h"
 #include "hlo/status_macros.h"
 
 namespace hlocheck {

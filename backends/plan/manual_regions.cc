@@ -4,10 +4,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "hlo/io/annotation_text.h"
-#include "hlo/io/groups_text.h"
-#include "hlo/io/scanner.h"
-#include "hlo/io/value_text.h"
+#include "hlo/io/text/annotation_text.h"
+#include "hlo/io/text/groups_text.h"
+#include "hlo/io/text/scanner.h"
+#include "hlo/io/text/value_text.h"
 
 namespace hlocheck {
 namespace {

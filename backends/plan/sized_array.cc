@@ -7,7 +7,7 @@
 #include "backends/plan/step_writer.h"
 #include "hlo/builder/library.h"
 #include "hlo/builder/ops.h"
-#include "hlo/io/annotation_text.h"
+#include "hlo/io/text/annotation_text.h"
 
 namespace hlocheck {
 namespace {

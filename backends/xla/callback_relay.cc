@@ -2,7 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "hlo/calls/call_options.h"
-#include "hlo/io/npz.h"
+#include "hlo/io/arrays/npz.h"
 #include "hlo/status_macros.h"
 
 namespace hlocheck {

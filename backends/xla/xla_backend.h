@@ -1,4 +1,5 @@
-// Real XLA, through jaxlib.
+// The backends that run a module on XLA itself, through jaxlib in another
+// process.
 
 #ifndef BACKENDS_XLA_XLA_BACKEND_H_
 #define BACKENDS_XLA_XLA_BACKEND_H_

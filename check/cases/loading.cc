@@ -1,8 +1,8 @@
 #include "check/cases/loading.h"
 
 #include "backends/xla/stablehlo.h"
+#include "hlo/io/arrays/npz.h"
 #include "hlo/io/decoding.h"
-#include "hlo/io/npz.h"
 #include "hlo/status_macros.h"
 
 namespace hlocheck {

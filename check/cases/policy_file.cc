@@ -8,7 +8,7 @@
 #include "hlo/io/file.h"
 #include "hlo/status_macros.h"
 #include "hlo/suggestion.h"
-#include "interpreter/envelope/function_error.h"
+#include "interpreter/envelope/elements/function_error.h"
 #include "nlohmann/json.hpp"
 
 namespace hlocheck {

@@ -1,4 +1,5 @@
-// A check as a folder that can be mailed. docs/cases.md gives the format.
+// Saves a check as a folder that someone else can replay, and opens such a
+// folder. docs/cases.md gives the format.
 
 #ifndef CHECK_CASES_SAVED_CASE_H_
 #define CHECK_CASES_SAVED_CASE_H_

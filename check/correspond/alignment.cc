@@ -11,7 +11,7 @@ namespace hlocheck {
 namespace {
 
 bool IsPaired(const Node& node) {
-  return node.is_after ? node.twins > 0 : node.twin != nullptr;
+  return node.is_after ? node.counterparts > 0 : node.counterpart != nullptr;
 }
 
 // The root and the unpaired nodes that it is computed from, the last first.
@@ -29,7 +29,8 @@ std::vector<Node*> Unpaired(Node& root) {
 }
 
 int Likeness(const Node& before, const Node& after) {
-  if (before.twin != nullptr) return before.twin == &after ? 2 : 0;
+  if (before.counterpart != nullptr)
+    return before.counterpart == &after ? 2 : 0;
   return before.label == after.label ? 1 : 0;
 }
 
@@ -59,8 +60,8 @@ bool OnlyPassesOnAChange(const Node& before, const Node& after) {
   return IsSameOp(before, after) &&
          std::ranges::equal(before.operands, MatchingOperands(before, after),
                             [](const Node* was, const Node* is) {
-                              return was->twin != nullptr
-                                         ? was->twin == is
+                              return was->counterpart != nullptr
+                                         ? was->counterpart == is
                                          : was->constant_depth == 0 &&
                                                is->constant_depth == 0;
                             });
@@ -77,7 +78,7 @@ std::optional<Alignment::Pair> OnlyChangedOperand(const Node& before,
   std::vector<Alignment::Pair> changed;
   for (size_t i = 0; i < operands.size(); ++i) {
     Node* own = before.operands[i];
-    if (own->twin != nullptr) own = own->twin;
+    if (own->counterpart != nullptr) own = own->counterpart;
     if (own != operands[i]) changed.emplace_back(own, operands[i]);
   }
   return changed.size() == 1 ? std::optional(changed[0]) : std::nullopt;
@@ -106,14 +107,14 @@ Alignment::Alignment(Node& before, Node& after) : top_(&before, &after) {
 
 Alignment::~Alignment() {
   for (const auto& [before, after] : pairs_) {
-    before->twin = nullptr;
+    before->counterpart = nullptr;
     if (after->whole == before) after->whole = nullptr;
-    --after->twins;
+    --after->counterparts;
   }
 }
 
 void Alignment::Add(Node& before, Node& after) {
-  MakeTwins(before, after);
+  MakeCounterparts(before, after);
   pairs_.emplace_back(&before, &after);
 }
 
@@ -127,7 +128,7 @@ void Alignment::Descend(Node& before, Node& after) {
     for (size_t i = 0; i < operands.size(); ++i) {
       Node* own = was->operands[i];
       // Tuples are judged by their elements, unless their op is the same.
-      if (own->twin != nullptr ||
+      if (own->counterpart != nullptr ||
           own->shape_label != operands[i]->shape_label ||
           !CanStandFor(*operands[i], *own) ||
           (!own->shape->is_array() &&
@@ -147,7 +148,7 @@ void Alignment::Anchor(Node& before, Node& after) {
   auto for_each_mark = [](const Node& node, auto visit) {
     for (size_t i = 0; i < node.operands.size(); ++i) {
       const Node* operand = node.operands[i];
-      const Node* shared = operand->is_after ? operand : operand->twin;
+      const Node* shared = operand->is_after ? operand : operand->counterpart;
       if (IsPaired(*operand) && shared->constant_depth == 0)
         visit(Mark{node.label, IsCommutative(node) ? 0 : i, shared});
     }
@@ -188,7 +189,7 @@ std::vector<Alignment::Pair> Alignment::Differences() const {
   auto is_congruent = [](const Node& before, const Node& after) {
     return IsSameOp(before, after) && !MeetsTiles(before) &&
            std::ranges::equal(before.operands, MatchingOperands(before, after),
-                              {}, &Node::twin);
+                              {}, &Node::counterpart);
   };
   std::vector<Pair> differences = pairs_;
   differences.push_back(top_);
@@ -206,7 +207,8 @@ std::optional<Alignment::Pair> FirstChangedOp(Node& before, Node& after) {
   auto place_of = [](const Node& node) -> std::optional<Place> {
     Place place{node.shape_label, {}};
     for (const Node* operand : node.operands) {
-      const Node* shared = operand->twin != nullptr ? operand->twin : operand;
+      const Node* shared =
+          operand->counterpart != nullptr ? operand->counterpart : operand;
       if (shared->constant_depth > 0) continue;
       if (!IsPaired(*operand)) return std::nullopt;
       place.second.push_back(shared);

@@ -14,20 +14,21 @@
 
 namespace hlocheck {
 
-// The pairs are twins for as long as it lasts.
+// The pairs are counterparts for as long as it lasts.
 class Alignment {
  public:
   using Pair = std::pair<Node*, Node*>;
 
-  // Aligns what the two are computed from, as far as it has no twins yet.
+  // Aligns what the two are computed from, as far as it has no counterparts
+  // yet.
   Alignment(Node& before, Node& after);
   Alignment(const Alignment&) = delete;
   Alignment& operator=(const Alignment&) = delete;
   ~Alignment();
 
   bool is_empty() const { return pairs_.empty(); }
-  // The pairs that are not the same op on twins, in their order. If each of
-  // them holds, so does the first pair.
+  // The pairs that are not the same op on counterparts, in their order. If each
+  // of them holds, so does the first pair.
   std::vector<Pair> Differences() const;
 
  private:

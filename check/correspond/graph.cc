@@ -95,7 +95,8 @@ std::vector<Node*> Nearby(Node* origin) {
   for (size_t i = 0; i < nodes.size(); ++i) {
     for (Node* user : nodes[i]->users) {
       if (++looked_at > kMostNodesNearby) return nodes;
-      if (user->twins == 0 && seen.insert(user).second) nodes.push_back(user);
+      if (user->counterparts == 0 && seen.insert(user).second)
+        nodes.push_back(user);
     }
   }
   return nodes;
@@ -106,7 +107,7 @@ std::vector<Node*> Nearby(Node* origin) {
 Graph::Key Graph::KeyOf(const Node& node) {
   Key key{node.label, {}};
   for (const Node* operand : node.operands)
-    key.second.push_back(operand->is_after ? operand : operand->twin);
+    key.second.push_back(operand->is_after ? operand : operand->counterpart);
   if (IsCommutative(node)) std::ranges::sort(key.second);
   return key;
 }
@@ -140,7 +141,7 @@ Node* Graph::ClaimSameBits(const Node& node) {
     return nullptr;
   // Any of them may be the one that goes on to be used.
   for (Node* other : std::span(found->second).subspan(1))
-    other->twins += other->values == node.values ? 1 : 0;
+    other->counterparts += other->values == node.values ? 1 : 0;
   found->second.resize(1);
   return found->second[0];
 }
@@ -155,7 +156,7 @@ std::vector<Node*> Graph::FindNear(const Node& node, Node* origin,
   std::vector<Candidate> candidates;
   absl::flat_hash_set<const Node*> seen;
   auto consider = [&](Node* other, bool is_remote) {
-    if (is_unclaimed && (is_remote || other->twins > 0)) return;
+    if (is_unclaimed && (is_remote || other->counterparts > 0)) return;
     if (other->shape_label != node.shape_label || !seen.insert(other).second)
       return;
     const double distance = lockstep_.sketches() ? SketchDistance(node, *other)
@@ -167,7 +168,8 @@ std::vector<Node*> Graph::FindNear(const Node& node, Node* origin,
     for (Node* other : Nearby(origin)) consider(other, /*is_remote=*/false);
   }
   for (const Node* operand : node.operands) {
-    if (operand->twin != nullptr) consider(operand->twin, /*is_remote=*/false);
+    if (operand->counterpart != nullptr)
+      consider(operand->counterpart, /*is_remote=*/false);
   }
   Shelf& shelf = shelves_[node.shape_label];
   for (Node* other : std::exchange(shelf.unsorted, {}))
@@ -182,7 +184,7 @@ std::vector<Node*> Graph::FindNear(const Node& node, Node* origin,
     // Sketches are equal for all that only differs by data movement.
     const bool is_other_op =
         lockstep_.sketches() && it.node->label != node.label;
-    return std::tuple(it.distance > 0, it.node->twins > 0, it.distance,
+    return std::tuple(it.distance > 0, it.node->counterparts > 0, it.distance,
                       it.is_remote, is_other_op,
                       lockstep_.sketches() ? it.node->id : -it.node->id);
   });
@@ -196,13 +198,13 @@ std::vector<Node*> Graph::FindNear(const Node& node, Node* origin,
 std::vector<Node*> Graph::FindAlike(const Node& node, bool is_lost) const {
   std::vector<Node*> nodes;
   auto consider = [&](Node* other) {
-    if (other->twins == 0 && other->shape_label == node.shape_label &&
+    if (other->counterparts == 0 && other->shape_label == node.shape_label &&
         nodes.size() < kMostCandidates && std::ranges::count(nodes, other) == 0)
       nodes.push_back(other);
   };
   for (const Node* operand : node.operands) {
     const Node* other =
-        operand->twin != nullptr ? operand->twin : operand->guess;
+        operand->counterpart != nullptr ? operand->counterpart : operand->guess;
     if (other == nullptr || other->constant_depth > 0 ||
         other->users.size() > kMostNodesNearby)
       continue;

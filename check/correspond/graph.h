@@ -29,12 +29,13 @@ class Graph {
   const std::vector<Node*>& talkers() const { return talkers_; }
 
   // These take a node of the module before. The first needs no values: it looks
-  // for the same op on the twins of the operands.
+  // for the same op on the counterparts of the operands.
   Node* FindSameOp(const Node& node) const;
-  // Gives the first with its bits, and counts the others as its twins too.
+  // Gives the first with its bits, and counts the others as its counterparts
+  // too.
   Node* ClaimSameBits(const Node& node);
   // A few, the likeliest first. The search starts from `origin`, if not null.
-  // With `is_unclaimed`, only those that follow it and have no twin yet.
+  // With `is_unclaimed`, only those that follow it and have no counterpart yet.
   std::vector<Node*> FindNear(const Node& node, Node* origin,
                               bool is_unclaimed = false);
   // For where the sketches have parted: the same op on what one of its operands

@@ -9,7 +9,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "hlo/annotations/meaning.h"
-#include "hlo/io/attribute_text.h"
+#include "hlo/io/text/attribute_text.h"
 
 namespace hlocheck {
 namespace {

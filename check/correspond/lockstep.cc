@@ -8,9 +8,9 @@
 #include "hlo/calls/host_callbacks.h"
 #include "hlo/status_macros.h"
 #include "interpreter/arithmetic/functions.h"
-#include "interpreter/control_flow.h"
 #include "interpreter/devices/network.h"
 #include "interpreter/support.h"
+#include "interpreter/walk/control_flow.h"
 
 namespace hlocheck {
 

@@ -65,12 +65,12 @@ bool Naming::IsNamed(const Judgement& judgement) const {
 }
 
 void Naming::Name(const Node& before, const Node& after, int64_t size,
-                  Ruling& ruling) {
+                  Decision& decision) {
   const Node& node =
       !IsWorthNaming(before) && IsWorthNaming(after) ? after : before;
-  Judgement& judgement = ruling.judgement;
+  Judgement& judgement = decision.judgement;
   if (judgement.verdict >= Verdict::kRewrite &&
-      ruling.grounds != Grounds::kFreedoms &&
+      decision.decided_by != JudgeKind::kFreedoms &&
       !(IsControl(before) && IsNamed(judgement)))
     PointAt(node, judgement);
   judgement.obligations = {{.instruction = node.op->name,
@@ -78,9 +78,9 @@ void Naming::Name(const Node& before, const Node& after, int64_t size,
                             .source = ModuleOf(node).SourceOf(*node.op),
                             .size = size,
                             .verdict = judgement.verdict,
-                            .grounds = ruling.grounds,
-                            .unproved = ruling.unproved,
-                            .form = ruling.form}};
+                            .decided_by = decision.decided_by,
+                            .unproved = decision.unproved,
+                            .form = decision.form}};
 }
 
 void Naming::NameChange(const Node& before, const Node& after,

@@ -16,10 +16,10 @@ class Naming {
   // The modules must outlive it.
   explicit Naming(const Obligation& whole) : whole_(whole) {}
 
-  // Makes the claim the ruling's one obligation, and points at it if the
+  // Makes the claim the decision's one obligation, and points at it if the
   // verdict needs a place.
   void Name(const Node& before, const Node& after, int64_t size,
-            Ruling& ruling);
+            Decision& decision);
 
   // For a claim that is refuted where no values can show the first wrong op.
   // Also names the nearest parameters, which tell one layer from the next.

@@ -23,7 +23,7 @@ struct Node {
 
   // The value that its users see, for each device.
   const std::vector<Literal>& seen() const {
-    return twin != nullptr ? twin->values : values;
+    return counterpart != nullptr ? counterpart->values : values;
   }
 
   Kind kind = Kind::kOp;
@@ -43,34 +43,35 @@ struct Node {
   int constant_depth = 0;
 
   // In the module before a rewrite: the node after it that stands for this one.
-  Node* twin = nullptr;
-  // While it has none: the last twin that it is computed from, and how many ops
-  // in a row have passed on a difference that was refuted.
+  Node* counterpart = nullptr;
+  // While it has none: the last counterpart that it is computed from, and how
+  // many ops in a row have passed on a difference that was refuted.
   Node* origin = nullptr;
-  int doubts = 0;
+  int refuted_streak = 0;
   // Among sketches: the same op in the module after, whose claim did not hold.
   Node* guess = nullptr;
   // Across a partitioner: how its sharding deals it out; null if every device
-  // has all of it. In the module after: the first node that it is the twin of.
+  // has all of it. In the module after: the first node that it is the
+  // counterpart of.
   std::shared_ptr<const Tiling> tiling{};
   const Node* whole = nullptr;
-  // In the module after: how many nodes have it as their twin.
-  int64_t twins = 0;
+  // In the module after: how many nodes have it as their counterpart.
+  int64_t counterparts = 0;
   std::vector<Node*> users{};
 };
 
-inline void MakeTwins(Node& before, Node& after) {
-  before.twin = &after;
-  ++after.twins;
+inline void MakeCounterparts(Node& before, Node& after) {
+  before.counterpart = &after;
+  ++after.counterparts;
   if (after.whole == nullptr) after.whole = &before;
 }
 
+// Of two NaNs or zeros, a maximum or a minimum may give the first.
 inline bool IsCommutative(const Node& node) {
-  using enum Opcode;
   const Opcode opcode = node.op->opcode;
   return node.kind == Node::Kind::kOp &&
-         (opcode == kAdd || opcode == kMultiply || opcode == kAnd ||
-          opcode == kOr || opcode == kXor);
+         HasTrait(opcode, trait::kReorderable) && opcode != Opcode::kMaximum &&
+         opcode != Opcode::kMinimum;
 }
 
 }  // namespace hlocheck

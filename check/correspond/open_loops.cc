@@ -10,7 +10,7 @@
 #include "check/correspond/counters.h"
 #include "check/correspond/labels.h"
 #include "hlo/annotations/meaning.h"
-#include "hlo/io/annotation_text.h"
+#include "hlo/io/text/annotation_text.h"
 #include "interpreter/devices/sharding_parts.h"
 #include "interpreter/devices/tiling.h"
 

@@ -2,7 +2,7 @@
 //
 // It is worked out as the last element would be if data movement moved nothing,
 // and if a fold only scaled. So it survives most rewrites, and can propose
-// twins in a model that is too large to run. It never decides anything.
+// counterparts in a model that is too large to run. It never decides anything.
 
 #ifndef CHECK_CORRESPOND_SKETCH_H_
 #define CHECK_CORRESPOND_SKETCH_H_

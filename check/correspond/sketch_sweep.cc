@@ -1,4 +1,4 @@
-// The sweep in which sketches propose twins, and nothing is run.
+// The sweep in which sketches propose counterparts, and nothing is run.
 //
 // Where no claim of a node holds, the same op in the module after is its guess.
 // The guesses of its users follow from that one, so a difference that lasts can
@@ -12,18 +12,19 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "check/correspond/suspicion.h"
+#include "check/correspond/pending_refutation.h"
 #include "check/correspond/sweeper.h"
 #include "check/correspond/tiles.h"
 
 namespace hlocheck {
 namespace {
 
-// After so many ops of arithmetic without a twin, the sketches have parted.
+// After so many ops of arithmetic without a counterpart, the sketches have
+// parted.
 constexpr int kMostStrays = 3;
 
-// The ops that a node is computed from since the last twins, up to a few. The
-// same op in a later layer has more of them.
+// The ops that a node is computed from since the last counterparts, up to a
+// few. The same op in a later layer has more of them.
 struct LooseOps {
   explicit LooseOps(const Node& root) {
     constexpr int kMostCounted = 8;
@@ -38,7 +39,8 @@ struct LooseOps {
       are_plain &= family == OpFamily::kElementwise ||
                    family == OpFamily::kMovement || family == OpFamily::kSource;
       for (const Node* it : nodes[i]->operands) {
-        if (it->twin == nullptr && it->twins == 0 && seen.insert(it).second)
+        if (it->counterpart == nullptr && it->counterparts == 0 &&
+            seen.insert(it).second)
           nodes.push_back(it);
       }
     }
@@ -61,11 +63,11 @@ class SketchSweeper : public Sweeper {
   // The first pair in a line of guesses.
   struct Start {
     Pair pair;
-    Ruling ruling;
-    bool was_appealed = false;
-    std::vector<Node*> followers{};  // That had no twin either.
+    Decision decision;
+    bool was_reconsidered = false;
+    std::vector<Node*> followers{};  // That had no counterpart either.
   };
-  // What is known of a node without a twin.
+  // What is known of a node without a counterpart.
   struct Trail {
     int strays = 0;
     std::shared_ptr<Start> start{};
@@ -73,34 +75,38 @@ class SketchSweeper : public Sweeper {
     bool surely_differs = false;
   };
 
-  void FindTwin(Node& node) override {
+  void FindCounterpart(Node& node) override {
     Trail trail = TrailOf(node);
     trails_[&node] = trail;
     if (trail.start != nullptr) trail.start->followers.push_back(&node);
     if (!node.shape->is_array() || node.op->opcode == Opcode::kConstant) return;
 
-    std::optional<Ruling> of_guess;
+    std::optional<Decision> of_guess;
     const LooseOps loose(node);
     for (Node* other : CandidatesFor(node, trail)) {
       if (!may_ask()) return;
       const LooseOps others(*other);
       if (!CanStandFor(*other, node) || !loose.MayBecome(others)) continue;
-      Ruling ruling = Ask({&node, other}, /*is_result=*/false);
-      if (ruling.holds) return Adopt(node, *other, ruling);
+      Decision decision = Ask({&node, other}, /*is_result=*/false);
+      if (decision.holds) return Adopt(node, *other, decision);
       // Only its indices are in doubt, and no larger claim would be easier.
-      if (!ruling.is_refuted() && ruling.grounds == Grounds::kChosenElements) {
+      if (!decision.is_refuted() &&
+          decision.decided_by == JudgeKind::kChosenElements) {
         // The chosen elements may have missed a difference that is known.
-        if (trail.start != nullptr && trail.start->ruling.is_refuted()) {
+        if (trail.start != nullptr && trail.start->decision.is_refuted()) {
           if (!PassesOnADifference(node, *other)) continue;
-          if (Appealed(*trail.start).is_refuted()) ruling = trail.start->ruling;
+          if (Reconsidered(*trail.start).is_refuted())
+            decision = trail.start->decision;
         }
-        if (node.twin == nullptr) Adopt(node, *other, Suspected(node, ruling));
+        if (node.counterpart == nullptr)
+          Adopt(node, *other, Suspected(node, decision));
         return;
       }
       if (node.guess == nullptr && other->op->opcode == node.op->opcode &&
-          other->twins == 0 && loose.contractions == others.contractions) {
+          other->counterparts == 0 &&
+          loose.contractions == others.contractions) {
         node.guess = other;
-        of_guess = std::move(ruling);
+        of_guess = std::move(decision);
       }
     }
     if (node.guess == nullptr || node.constant_depth > 0) return;
@@ -111,27 +117,30 @@ class SketchSweeper : public Sweeper {
                                                      *std::move(of_guess));
       return;
     }
-    if (!FollowsAGuess(node, *node.guess) || ++node.doubts < kMostDoubts)
+    if (!FollowsAGuess(node, *node.guess) ||
+        ++node.refuted_streak < kLongestStreak)
       return;
-    const Ruling ruling = Appealed(*trail.start);
-    if (!IsCleared(ruling)) Adopt(node, *node.guess, Suspected(node, ruling));
+    const Decision decision = Reconsidered(*trail.start);
+    if (!IsCleared(decision))
+      Adopt(node, *node.guess, Suspected(node, decision));
   }
 
-  void Adopt(Node& node, Node& twin, const Ruling& ruling) {
-    Add(ruling);
-    Merge(node, twin);
+  void Adopt(Node& node, Node& counterpart, const Decision& decision) {
+    Add(decision);
+    Merge(node, counterpart);
   }
 
   Trail TrailOf(Node& node) {
     Trail trail;
     for (const Node* operand : node.operands) {
-      if (operand->twin != nullptr) continue;
+      if (operand->counterpart != nullptr) continue;
       const Trail& own = trails_[operand];
       trail.strays = std::max(trail.strays, own.strays);
       if (own.start != nullptr &&
-          (trail.start == nullptr || operand->doubts > node.doubts)) {
+          (trail.start == nullptr ||
+           operand->refuted_streak > node.refuted_streak)) {
         trail.start = own.start;
-        node.doubts = operand->doubts;
+        node.refuted_streak = operand->refuted_streak;
       }
     }
     if (FamilyOf(node.op->opcode) != OpFamily::kMovement &&
@@ -143,7 +152,7 @@ class SketchSweeper : public Sweeper {
   // Whether the line of guesses goes on. A pass may have dropped an op from it.
   static bool FollowsAGuess(const Node& node, const Node& guess) {
     return std::ranges::any_of(node.operands, [&](const Node* operand) {
-      return operand->twin == nullptr &&
+      return operand->counterpart == nullptr &&
              (operand->guess == nullptr ||
               std::ranges::count(guess.operands, operand->guess) > 0);
     });
@@ -164,59 +173,62 @@ class SketchSweeper : public Sweeper {
     return near;
   }
 
-  static bool IsCleared(const Ruling& ruling) {
-    return ruling.holds && ruling.judgement.verdict <= Verdict::kRewrite;
+  static bool IsCleared(const Decision& decision) {
+    return decision.holds && decision.judgement.verdict <= Verdict::kRewrite;
   }
 
-  Ruling Appeal(Pair pair, bool is_result, const Ruling& first) {
-    Ruling ruling = Ask(pair, is_result, &first);
-    if (ruling.judgement.verdict >= Verdict::kSuspect)
-      naming().NameChange(*pair.first, *pair.second, ruling.judgement);
-    return ruling;
+  Decision Reconsider(Pair pair, bool is_result, const Decision& first) {
+    Decision decision = Ask(pair, is_result, &first);
+    if (decision.judgement.verdict >= Verdict::kSuspect)
+      naming().NameChange(*pair.first, *pair.second, decision.judgement);
+    return decision;
   }
 
-  // If the pair holds after all, with a higher cut, its two become twins.
-  const Ruling& Appealed(Start& start) {
-    if (std::exchange(start.was_appealed, true)) return start.ruling;
-    start.ruling = Appeal(start.pair, /*is_result=*/false, start.ruling);
-    if (!IsCleared(start.ruling)) return start.ruling;
-    Adopt(*start.pair.first, *start.pair.second, start.ruling);
+  // If the pair holds after all, with a higher cut, its two become
+  // counterparts.
+  const Decision& Reconsidered(Start& start) {
+    if (std::exchange(start.was_reconsidered, true)) return start.decision;
+    start.decision =
+        Reconsider(start.pair, /*is_result=*/false, start.decision);
+    if (!IsCleared(start.decision)) return start.decision;
+    Adopt(*start.pair.first, *start.pair.second, start.decision);
     for (Node* node : std::exchange(start.followers, {})) {
-      if (node->twin != nullptr) continue;
+      if (node->counterpart != nullptr) continue;
       node->guess = nullptr;
-      node->doubts = 0;
+      node->refuted_streak = 0;
       Match(*node).IgnoreError();  // A sketch cannot fail.
     }
-    return start.ruling;
+    return start.decision;
   }
 
-  Ruling SettleResult(Pair pair) override {
-    Ruling own = Ask(pair, /*is_result=*/true);
+  Decision SettleResult(Pair pair) override {
+    Decision own = Ask(pair, /*is_result=*/true);
     if (own.holds) return own;
     const std::shared_ptr<Start> start = trails_[pair.first].start;
-    const bool has_start =
-        start != nullptr && start->pair != pair && !IsCleared(Appealed(*start));
-    if (pair.first->twin == pair.second)
-      return Ruling::Holds(Verdict::kExact, Grounds::kStructure);
-    own = Appeal(pair, /*is_result=*/true, own);
+    const bool has_start = start != nullptr && start->pair != pair &&
+                           !IsCleared(Reconsidered(*start));
+    if (pair.first->counterpart == pair.second)
+      return Decision::Holds(Verdict::kExact, JudgeKind::kStructure);
+    own = Reconsider(pair, /*is_result=*/true, own);
     if (IsCleared(own)) return own;
-    if (has_start && start->ruling.is_refuted())
+    if (has_start && start->decision.is_refuted())
       own = own.is_refuted() || PassesOnADifference(*pair.first, *pair.second)
-                ? start->ruling
-                : Suspicion::Unconfirmed(start->ruling);
+                ? start->decision
+                : PendingRefutation::Unconfirmed(start->decision);
     const bool may_make_up =
-        own.is_refuted() && suspicion_ && suspicion_->Touches(*pair.first);
-    return may_make_up ? suspicion_->Admit(*pair.first, own) : own;
+        own.is_refuted() && pending_ && pending_->Touches(*pair.first);
+    return may_make_up ? pending_->Admit(*pair.first, own) : own;
   }
 
-  // Whether it is the same op on twins, and on guesses that surely differ.
+  // Whether it is the same op on counterparts, and on guesses that surely
+  // differ.
   bool PassesOnADifference(const Node& node, const Node& other) {
     return node.label == other.label &&
            std::ranges::equal(
                node.operands, other.operands, {},
                [&](const Node* it) -> const Node* {
                  if (it->is_after) return it;
-                 return it->twin != nullptr          ? it->twin
+                 return it->counterpart != nullptr   ? it->counterpart
                         : trails_[it].surely_differs ? it->guess
                                                      : nullptr;
                },
@@ -225,33 +237,33 @@ class SketchSweeper : public Sweeper {
 
   // The sweep goes on as if the claim held, to see whether the rest
   // corresponds.
-  Ruling Suspected(const Node& node, const Ruling& ruling) {
-    if (!suspicion_) suspicion_.emplace(ruling);
-    return suspicion_->Admit(node, ruling);
+  Decision Suspected(const Node& node, const Decision& decision) {
+    if (!pending_) pending_.emplace(decision);
+    return pending_->Admit(node, decision);
   }
 
   void Placed(const Node& node) override {
-    if (suspicion_) suspicion_->Follow(node);
-    if (suspicion_ && suspicion_->IsBorneOut()) CloseSuspicion();
+    if (pending_) pending_->Follow(node);
+    if (pending_ && pending_->IsBorneOut()) ClosePending();
   }
 
   void Finished(const std::vector<Node*>& wanted,
                 const std::vector<Node*>& given) override {
-    if (suspicion_ && suspicion_->Reaches(wanted, given)) CloseSuspicion();
+    if (pending_ && pending_->Reaches(wanted, given)) ClosePending();
   }
 
-  void CloseSuspicion() {
-    if (suspicion_->refutation().is_refuted()) Add(suspicion_->refutation());
-    suspicion_.reset();
+  void ClosePending() {
+    if (pending_->refutation().is_refuted()) Add(pending_->refutation());
+    pending_.reset();
   }
 
   absl::flat_hash_map<const Node*, Trail> trails_;
-  std::optional<Suspicion> suspicion_;
+  std::optional<PendingRefutation> pending_;
 };
 
 }  // namespace
 
-absl::StatusOr<Ruling> SweepSketches(const SweepSetup& setup) {
+absl::StatusOr<Decision> SweepSketches(const SweepSetup& setup) {
   return SketchSweeper(setup).Run();
 }
 

@@ -49,11 +49,12 @@ class Cone {
   // What stands for an operand here. Once a shared value is opened, each side
   // computes it in its own way.
   const Node* Resolve(const Node* node) const {
-    const Node* twin = node->twin;
-    if (twin == nullptr) return node;
-    if (!CanBeOpened(twin)) return twin;
-    if (twin->constant_depth > 0) return node->tiling ? node : twin;
-    return IsOpen(twin) || IsBroadcast(node) ? node : twin;
+    const Node* counterpart = node->counterpart;
+    if (counterpart == nullptr) return node;
+    if (!CanBeOpened(counterpart)) return counterpart;
+    if (counterpart->constant_depth > 0)
+      return node->tiling ? node : counterpart;
+    return IsOpen(counterpart) || IsBroadcast(node) ? node : counterpart;
   }
 
   const Node* root() const { return root_; }
@@ -72,7 +73,7 @@ class Cone {
 
   bool IsInput(const Node* node) const {
     return node->is_after &&
-           (!CanBeOpened(node) || (node->twins > 0 && !IsOpen(node)));
+           (!CanBeOpened(node) || (node->counterparts > 0 && !IsOpen(node)));
   }
 
   const NodeSet& opened_;

@@ -20,10 +20,10 @@ bool HasSameStructure(const Obligation& whole, Labels& labels) {
 
 namespace {
 
-absl::StatusOr<Ruling> SweepOnce(const Obligation& whole,
-                                 const SweepOptions& options, Labels& labels,
-                                 Court& court, bool trusts_bits,
-                                 bool& may_have_met_chance) {
+absl::StatusOr<Decision> SweepOnce(const Obligation& whole,
+                                   const SweepOptions& options, Labels& labels,
+                                   Decider& decider, bool trusts_bits,
+                                   bool& may_have_met_chance) {
   auto start = [&](const Program& program, Choosing choosing) {
     return options.sketches ? Lockstep::Sketching(program)
                             : Lockstep::For(program, choosing, options.limits);
@@ -39,7 +39,7 @@ absl::StatusOr<Ruling> SweepOnce(const Obligation& whole,
   }
   labels.AddBorders(before->borders());
   labels.AddBorders(after->borders());
-  const SweepSetup setup{whole, options, labels, court, *before, *after};
+  const SweepSetup setup{whole, options, labels, decider, *before, *after};
   return options.sketches
              ? SweepSketches(setup)
              : SweepValues(setup, trusts_bits, may_have_met_chance);
@@ -47,16 +47,16 @@ absl::StatusOr<Ruling> SweepOnce(const Obligation& whole,
 
 }  // namespace
 
-absl::StatusOr<Ruling> Sweep(const Obligation& whole,
-                             const SweepOptions& options, Labels& labels,
-                             Court& court) {
+absl::StatusOr<Decision> Sweep(const Obligation& whole,
+                               const SweepOptions& options, Labels& labels,
+                               Decider& decider) {
   bool may_have_met_chance = false;
-  ASSIGN_OR_RETURN(Ruling first,
-                   SweepOnce(whole, options, labels, court,
+  ASSIGN_OR_RETURN(Decision first,
+                   SweepOnce(whole, options, labels, decider,
                              /*trusts_bits=*/true, may_have_met_chance));
   if (!first.is_refuted() || !may_have_met_chance) return first;
-  absl::StatusOr<Ruling> second =
-      SweepOnce(whole, options, labels, court, /*trusts_bits=*/false,
+  absl::StatusOr<Decision> second =
+      SweepOnce(whole, options, labels, decider, /*trusts_bits=*/false,
                 may_have_met_chance);
   return second.ok() && !second->is_refuted() ? *std::move(second)
                                               : std::move(first);

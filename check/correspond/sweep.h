@@ -1,11 +1,18 @@
 // Finds which values of two modules correspond, and so cuts a rewrite into
-// small obligations.
+// small obligations. This walk is called a sweep.
 //
-// The module before is walked in order. A node that is the same op on twins has
-// a twin at no cost. For any other, a near value in the module after proposes
-// one, and a court hears that claim. If it holds, the node's users go on from
-// the twin's value, so differences never add up. If not, there is just no cut.
-// Only a result, or a difference that ops keep passing on, is taken to appeal.
+//   before: a = x / 3        b = tanh(a)
+//   after:  c = x * 0.333    d = tanh(c)
+//
+// The module before is walked in order. `a` has no equal after the rewrite, but
+// the value of `c` is near, so a Decider is asked about the claim that `c` may
+// stand for `a`. If that holds, `c` is the counterpart of `a`, whose users go
+// on from the value of `c`, so that differences never add up. Then `d` is the
+// counterpart of `b` at no cost, being the same op on counterparts.
+//
+// If a claim does not hold, there is just no cut there, and the next claim
+// takes in more ops. Only a result, or a difference that ops keep passing on,
+// is reconsidered, and can refute the rewrite.
 
 #ifndef CHECK_CORRESPOND_SWEEP_H_
 #define CHECK_CORRESPOND_SWEEP_H_
@@ -29,26 +36,28 @@ struct Claim {
   absl::FunctionRef<std::optional<Slice>(int depth)> cut;
   absl::FunctionRef<std::string()> form;  // Of the lowest cut.
   bool is_result;                         // Then nothing goes on to use it.
-  bool is_in_doubt;                       // It holds a claim that was refuted.
+  bool has_refuted_part;                  // It holds a claim that was refuted.
 };
 
-class Court {
+// Says whether claims hold. A sweep only finds them.
+class Decider {
  public:
-  virtual ~Court() = default;
+  virtual ~Decider() = default;
 
-  virtual Ruling Hear(const Claim& claim) = 0;
+  virtual Decision Decide(const Claim& claim) = 0;
   // The last word on a claim that the rewrite needs, and that did not hold. A
   // refutation ends the sweep.
-  virtual Ruling Appeal(const Claim& claim, Ruling first) = 0;
-  // Whether two loops or conditionals on twins are the same by what they call.
-  virtual std::optional<Ruling> HearCallees(const Node& /*before*/,
-                                            const Node& /*after*/) {
+  virtual Decision Reconsider(const Claim& claim, Decision first) = 0;
+  // Whether two loops or conditionals on counterparts are the same by what they
+  // call.
+  virtual std::optional<Decision> DecideCallees(const Node& /*before*/,
+                                                const Node& /*after*/) {
     return std::nullopt;
   }
 };
 
 struct SweepOptions {
-  // Then equal bits need no hearing, and loops and conditionals that changed
+  // Then equal bits need no decider, and loops and conditionals that changed
   // are unrolled.
   bool is_for_one_run = false;
   // Then nothing is run, and no arguments are needed.
@@ -62,9 +71,9 @@ bool HasSameStructure(const Obligation& whole, Labels& labels);
 
 // The obligation's arguments are the probe. An error means that the two could
 // not be taken apart, and must be judged whole.
-absl::StatusOr<Ruling> Sweep(const Obligation& whole,
-                             const SweepOptions& options, Labels& labels,
-                             Court& court);
+absl::StatusOr<Decision> Sweep(const Obligation& whole,
+                               const SweepOptions& options, Labels& labels,
+                               Decider& decider);
 
 }  // namespace hlocheck
 

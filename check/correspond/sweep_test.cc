@@ -35,26 +35,28 @@ std::string Layers(int odd_one, std::string_view its_activation,
 Judgement JudgementOf(const Obligation& pair) {
   const Evaluated before{pair.before, Evaluate(pair.before).value()};
   Evaluated after{pair.after};
-  return JudgeRewrite(before, after, XlaTerms()).value().judgement;
+  return JudgeRewrite(before, after, XlaRules()).value().judgement;
 }
 
-class Listener : public Court {
+class Listener : public Decider {
  public:
-  Ruling Hear(const Claim& claim) override {
-    heard.push_back(absl::StrCat(claim.before.op->name, " in ",
+  Decision Decide(const Claim& claim) override {
+    asked.push_back(absl::StrCat(claim.before.op->name, " in ",
                                  claim.cut(0).value().inputs.size()));
-    return Ruling::Holds(Verdict::kExact, Grounds::kSolver);
+    return Decision::Holds(Verdict::kExact, JudgeKind::kSolver);
   }
-  Ruling Appeal(const Claim& /*claim*/, Ruling first) override { return first; }
+  Decision Reconsider(const Claim& /*claim*/, Decision first) override {
+    return first;
+  }
 
-  std::vector<std::string> heard;
+  std::vector<std::string> asked;
 };
 
 std::vector<std::string> ClaimsIn(const Obligation& pair) {
   Listener listener;
   Labels labels;
   EXPECT_TRUE(Sweep(pair, {}, labels, listener).value().holds);
-  return listener.heard;
+  return listener.asked;
 }
 
 TEST(SweepTest, NamesCallsTuplesAndCopiesNeedNoJudge) {

@@ -54,7 +54,8 @@ absl::Status OtherTalk() {
 
 void FindOrigin(Node& node) {
   for (const Node* operand : node.operands) {
-    Node* origin = operand->twin != nullptr ? operand->twin : operand->origin;
+    Node* origin = operand->counterpart != nullptr ? operand->counterpart
+                                                   : operand->origin;
     if (origin != nullptr && origin->constant_depth == 0 &&
         (node.origin == nullptr || origin->id > node.origin->id))
       node.origin = origin;
@@ -63,7 +64,7 @@ void FindOrigin(Node& node) {
 
 }  // namespace
 
-absl::StatusOr<Ruling> Sweeper::Run() {
+absl::StatusOr<Decision> Sweeper::Run() {
   const Obligation& whole = setup_.whole;
   const auto was = ControlIn(whole.before.module, setup_.labels);
   const auto is = ControlIn(whole.after.module, setup_.labels);
@@ -134,7 +135,7 @@ absl::Status Sweeper::Match(Node& node) {
     RETURN_IF_ERROR(Charge(node));
     RETURN_IF_ERROR(setup_.before.Compute(node));
     FindOrigin(node);
-    FindTwin(node);
+    FindCounterpart(node);
   }
   return absl::OkStatus();
 }
@@ -151,18 +152,19 @@ absl::Status Sweeper::PlaceTalker(Node& node) {
 
 bool Sweeper::MergesByCallees(Node& node) {
   if (node.kind != Node::Kind::kOp || !IsControl(*node.op) ||
-      node.operands.empty() || node.operands[0]->twin == nullptr)
+      node.operands.empty() || node.operands[0]->counterpart == nullptr)
     return false;
-  for (Node* other : node.operands[0]->twin->users) {
+  for (Node* other : node.operands[0]->counterpart->users) {
     if (other->kind != Node::Kind::kOp || !IsControl(*other->op) ||
-        !std::ranges::equal(node.operands, other->operands, {}, &Node::twin) ||
+        !std::ranges::equal(node.operands, other->operands, {},
+                            &Node::counterpart) ||
         setup_.labels.OuterOf(*node.computation, *node.op) !=
             setup_.labels.OuterOf(*other->computation, *other->op)) {
       continue;
     }
-    if (const std::optional<Ruling> ruling =
-            setup_.court.HearCallees(node, *other)) {
-      total_.Add(*ruling);
+    if (const std::optional<Decision> decision =
+            setup_.decider.DecideCallees(node, *other)) {
+      total_.Add(*decision);
       Merge(node, *other);
       return true;
     }
@@ -170,21 +172,21 @@ bool Sweeper::MergesByCallees(Node& node) {
   return false;
 }
 
-void Sweeper::Merge(Node& node, Node& twin) {
+void Sweeper::Merge(Node& node, Node& counterpart) {
   // Each of its results may be legal alone, and not beside the others.
   const Node* const was = UnstableSortBehind(node);
-  const Node* const is = UnstableSortBehind(twin);
+  const Node* const is = UnstableSortBehind(counterpart);
   if (was != nullptr && is != nullptr &&
       sorts_.try_emplace(was, is).first->second != is) {
-    Ruling split = Ruling::Unknown(
+    Decision split = Decision::Unknown(
         "an unstable sort was split, and its parts may break ties in different "
         "ways");
-    naming_.Name(node, twin, /*size=*/1, split);
+    naming_.Name(node, counterpart, /*size=*/1, split);
     total_.Add(split);
   }
-  MakeTwins(node, twin);
+  MakeCounterparts(node, counterpart);
   node.values.clear();
-  node.doubts = 0;
+  node.refuted_streak = 0;
 }
 
 // The entry may deal a result out in another way than the op that gave it.
@@ -193,7 +195,7 @@ void Sweeper::DealAsResults(std::vector<Node*>& results) {
     Node result = *results[i];
     Deal(setup_.whole.tiles->OfResult(i), result);
     if (HaveSameTiles(result, *results[i])) continue;
-    result.twin = nullptr;
+    result.counterpart = nullptr;
     results[i] = &nodes_.emplace_back(std::move(result));
   }
 }
@@ -201,9 +203,9 @@ void Sweeper::DealAsResults(std::vector<Node*>& results) {
 void Sweeper::SettleResults(const std::vector<Node*>& wanted,
                             const std::vector<Node*>& given) {
   for (size_t i = 0; i < wanted.size() && !total_.is_refuted(); ++i) {
-    Ruling same = Ruling::Holds(Verdict::kExact, Grounds::kStructure);
+    Decision same = Decision::Holds(Verdict::kExact, JudgeKind::kStructure);
     same.elements = given[i]->shape->element_count();
-    total_.Add(wanted[i]->twin == given[i] ||
+    total_.Add(wanted[i]->counterpart == given[i] ||
                        (options().is_for_one_run &&
                         wanted[i]->seen() == given[i]->values)
                    ? same
@@ -211,7 +213,7 @@ void Sweeper::SettleResults(const std::vector<Node*>& wanted,
   }
 }
 
-Ruling Sweeper::Ask(Pair pair, bool is_result, const Ruling* first) {
+Decision Sweeper::Ask(Pair pair, bool is_result, const Decision* first) {
   int64_t size = 0;
   auto cut = [&](int depth) {
     std::optional<Slice> slice =
@@ -227,22 +229,23 @@ Ruling Sweeper::Ask(Pair pair, bool is_result, const Ruling* first) {
     return text;
   };
   const Claim claim{*pair.first, *pair.second, cut,
-                    form,        is_result,    pair.first->doubts > 0};
-  Ruling ruling = first != nullptr ? setup_.court.Appeal(claim, *first)
-                                   : setup_.court.Hear(claim);
-  naming_.Name(*pair.first, *pair.second, size, ruling);
-  ruling.elements = pair.first->shape->element_count();
-  return ruling;
+                    form,        is_result,    pair.first->refuted_streak > 0};
+  Decision decision = first != nullptr
+                          ? setup_.decider.Reconsider(claim, *first)
+                          : setup_.decider.Decide(claim);
+  naming_.Name(*pair.first, *pair.second, size, decision);
+  decision.elements = pair.first->shape->element_count();
+  return decision;
 }
 
 // With the trips of a loop taken together, and the layers of a large model.
-Ruling Sweeper::Summary() {
+Decision Sweeper::Summary() {
   std::vector<Settled> rows;
-  std::map<std::tuple<std::string, Verdict, Grounds>, size_t> places;
+  std::map<std::tuple<std::string, Verdict, JudgeKind>, size_t> places;
   for (Settled& it : total_.judgement.obligations) {
     const auto [place, is_new] = places.try_emplace(
         {it.form == 0 ? it.instruction : absl::StrCat(it.form), it.verdict,
-         it.grounds},
+         it.decided_by},
         rows.size());
     if (is_new) {
       rows.push_back(std::move(it));

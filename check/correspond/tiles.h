@@ -1,5 +1,5 @@
-// How values correspond across a partitioner: the twin of a node holds, on each
-// device, the tile that the node's sharding gives to that device.
+// How values correspond across a partitioner: the counterpart of a node holds,
+// on each device, the tile that the node's sharding gives to that device.
 
 #ifndef CHECK_CORRESPOND_TILES_H_
 #define CHECK_CORRESPOND_TILES_H_

@@ -7,8 +7,8 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "hlo/status_macros.h"
-#include "interpreter/custom_calls.h"
-#include "interpreter/walk.h"
+#include "interpreter/calls/custom_calls.h"
+#include "interpreter/walk/walk.h"
 
 namespace hlocheck {
 namespace {
@@ -61,7 +61,8 @@ int ConstantDepthOf(const Node& node, int deepest) {
   }
   int depth = 1;
   for (const Node* operand : node.operands) {
-    const int own = (operand->twin ? operand->twin : operand)->constant_depth;
+    const int own =
+        (operand->counterpart ? operand->counterpart : operand)->constant_depth;
     if (own == 0 || own == deepest) return 0;
     depth = std::max(depth, own + 1);
   }

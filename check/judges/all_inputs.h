@@ -26,10 +26,10 @@ struct Question {
 };
 
 // A refutation by ordinary values goes before one that needs extremes.
-Ruling JudgeOnAllInputs(const Question& question, const Terms& terms,
-                        const Allowance& allowance);
+Decision JudgeOnAllInputs(const Question& question, const JudgingRules& rules,
+                          const Allowance& allowance);
 // On its own arguments alone.
-Ruling JudgeOnItsInputs(const Question& question, const Terms& terms);
+Decision JudgeOnItsInputs(const Question& question, const JudgingRules& rules);
 
 // Whether it needs its other devices.
 bool CommunicatesIn(const Obligation& obligation);

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "interpreter/envelope/product_error.h"
+#include "interpreter/envelope/ops/product_error.h"
 
 namespace hlocheck {
 namespace {
@@ -43,8 +43,6 @@ bool IsWithin(const FloatFormat* a, const FloatFormat* b) {
 }
 
 bool Rounds(const Computation& computation, const Instruction& op) {
-  constexpr Opcode kExact[] = {kAbs,  kNegate, kSelect,  kMaximum, kMinimum,
-                               kReal, kImag,   kComplex, kClamp};
   if (!IsInexact(op.shape)) return false;
   if (op.opcode == kConvert) {
     const Shape& from = computation.operand(op, 0).shape;
@@ -54,7 +52,7 @@ bool Rounds(const Computation& computation, const Instruction& op) {
   }
   const OpFamily family = FamilyOf(op.opcode);
   return family == OpFamily::kElementwise
-             ? std::ranges::count(kExact, op.opcode) == 0
+             ? !HasTrait(op.opcode, trait::kNeverRounds)
              : family == OpFamily::kContraction || family == OpFamily::kNumeric;
 }
 

@@ -6,9 +6,9 @@
 #include <set>
 
 #include "check/correspond/labels.h"
-#include "interpreter/control_flow.h"
 #include "interpreter/evaluator.h"
-#include "interpreter/schedule.h"
+#include "interpreter/walk/control_flow.h"
+#include "interpreter/walk/schedule.h"
 
 namespace hlocheck {
 namespace {

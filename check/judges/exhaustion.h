@@ -1,4 +1,5 @@
-// Every input of an obligation, where there are few enough.
+// Lists every possible input of an obligation, where there are few enough.
+// Trying them all is a proof.
 
 #ifndef CHECK_JUDGES_EXHAUSTION_H_
 #define CHECK_JUDGES_EXHAUSTION_H_

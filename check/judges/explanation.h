@@ -7,8 +7,8 @@
 
 #include "absl/functional/function_ref.h"
 #include "check/judgement.h"
+#include "interpreter/envelope/element_counts.h"
 #include "interpreter/envelope/policy.h"
-#include "interpreter/envelope/tally.h"
 
 namespace hlocheck {
 

@@ -9,8 +9,7 @@
 #include "hlo/annotations/result_accuracy.h"
 #include "hlo/builder/library.h"
 #include "hlo/builder/ops.h"
-#include "interpreter/arithmetic/functions.h"
-#include "interpreter/envelope/product_error.h"
+#include "interpreter/envelope/ops/product_error.h"
 #include "passes/rewriter.h"
 
 namespace hlocheck {
@@ -26,14 +25,15 @@ void ForEachChoice(const Module& module, Visit visit) {
   }
 }
 
-const Literal& OtherResultOf(const Evaluated& stage, const Terms& terms) {
+const Literal& OtherResultOf(const Evaluated& stage,
+                             const JudgingRules& rules) {
   if (stage.other_result) return *stage.other_result;
   bool has_choice = false;
   ForEachChoice(stage.program.module,
                 [&](auto&&... /*where*/) { has_choice = true; });
   return stage.other_result.emplace(
-      has_choice ? EvaluateWithOtherChoices(stage.program, terms.limits,
-                                            FreedomsOf(terms.policy))
+      has_choice ? EvaluateWithOtherChoices(stage.program, rules.limits,
+                                            FreedomsOf(rules.policy))
                        .value_or(stage.result)
                  : stage.result);
 }
@@ -63,7 +63,7 @@ double SlackOf(const Computation& parent, const Instruction& op,
     return MultipliesWidened(parent, op)
                ? 0
                : LoosestAlgorithm(parent, op, policy).relative_error;
-  if (!IsRealFunction(op.opcode)) return -1;
+  if (!HasTrait(op.opcode, trait::kApproximate)) return -1;
   const ResultAccuracy accuracy =
       ResultAccuracy::Of(op).value_or(ResultAccuracy{});
   return accuracy.is_tolerance()
@@ -94,10 +94,10 @@ Freedoms FreedomsOf(const Policy& policy) {
 
 std::optional<Literal> NewResultOfOtherChoices(const Evaluated& before,
                                                const Evaluated& after,
-                                               const Terms& terms) {
-  const Literal& other = OtherResultOf(after, terms);
+                                               const JudgingRules& rules) {
+  const Literal& other = OtherResultOf(after, rules);
   if (HasSameArrays(other, after.result) ||
-      HasSameArrays(other, OtherResultOf(before, terms)))
+      HasSameArrays(other, OtherResultOf(before, rules)))
     return std::nullopt;
   return other;
 }
@@ -132,7 +132,7 @@ std::optional<Module> WithLessAccuracy(const Obligation& whole,
   return module.ok() ? std::optional(*module) : std::nullopt;
 }
 
-void BlameTheChoice(const Obligation& obligation, Ruling& ruling) {
+void BlameTheChoice(const Obligation& obligation, Decision& decision) {
   Labels labels;
   absl::flat_hash_set<Label> old;
   ForEachChoice(obligation.before.module,
@@ -149,8 +149,8 @@ void BlameTheChoice(const Obligation& obligation, Ruling& ruling) {
                   what = choice;
                 });
   if (found == nullptr) return;
-  ruling.grounds = Grounds::kFreedoms;
-  Judgement& judgement = ruling.judgement;
+  decision.decided_by = JudgeKind::kFreedoms;
+  Judgement& judgement = decision.judgement;
   PointAt(obligation.after.module, *found, judgement);
   judgement.reason = absl::StrCat("%", found->name, " now ", what, "; then ",
                                   judgement.reason);

@@ -18,7 +18,7 @@ Freedoms FreedomsOf(const Policy& policy);
 // module is already known to give.
 std::optional<Literal> NewResultOfOtherChoices(const Evaluated& before,
                                                const Evaluated& after,
-                                               const Terms& terms);
+                                               const JudgingRules& rules);
 
 // If `after` asks for less accuracy than `before` did, by a dot's precision or
 // a function's tolerance: a form of it that makes use of that.
@@ -26,7 +26,7 @@ std::optional<Module> WithLessAccuracy(const Obligation& whole,
                                        const Policy& policy);
 
 // For an obligation that only other choices refute: says where the choice is.
-void BlameTheChoice(const Obligation& obligation, Ruling& ruling);
+void BlameTheChoice(const Obligation& obligation, Decision& decision);
 
 }  // namespace hlocheck
 

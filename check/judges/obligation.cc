@@ -37,31 +37,31 @@ std::vector<Literal> Obligation::AsResultsOfBefore(
   return results;
 }
 
-Ruling AsWhole(Ruling ruling, const Obligation& whole) {
-  ruling.judgement.obligations = {
+Decision AsWhole(Decision decision, const Obligation& whole) {
+  decision.judgement.obligations = {
       {.size = whole.before.module.InstructionCount() +
                whole.after.module.InstructionCount(),
-       .verdict = ruling.judgement.verdict,
-       .grounds = ruling.grounds,
-       .unproved = ruling.unproved}};
-  return ruling;
+       .verdict = decision.judgement.verdict,
+       .decided_by = decision.decided_by,
+       .unproved = decision.unproved}};
+  return decision;
 }
 
-Ruling Ruling::Holds(Verdict verdict, Grounds grounds) {
+Decision Decision::Holds(Verdict verdict, JudgeKind decided_by) {
   return {.judgement = {.verdict = verdict},
           .holds = true,
-          .grounds = grounds,
-          .is_firm = grounds == Grounds::kEqualBits ||
-                     grounds == Grounds::kReals || IsProof(grounds)};
+          .decided_by = decided_by,
+          .is_firm = decided_by == JudgeKind::kEqualBits ||
+                     decided_by == JudgeKind::kReals || IsProof(decided_by)};
 }
 
-Ruling Ruling::Unknown(std::string reason) {
+Decision Decision::Unknown(std::string reason) {
   return {.judgement = {.verdict = Verdict::kInconclusive,
                         .unchecked = 1,
                         .reason = std::move(reason)}};
 }
 
-void Ruling::Add(const Ruling& other) {
+void Decision::Add(const Decision& other) {
   const int64_t all = elements + other.elements;
   const double unchecked =
       (judgement.unchecked * static_cast<double>(elements) +

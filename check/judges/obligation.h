@@ -2,6 +2,12 @@
 //
 // An obligation is a small module before and after, with the same parameters.
 // It holds if every result that `after` may give is one that `before` may give.
+// If a pass turns tanh(x / 3) into tanh(x * 0.333), the obligation is
+//
+//   before: x / 3        after: x * 0.333
+//
+// and the Decision is that it is refuted, with an x that shows it as the
+// witness.
 
 #ifndef CHECK_JUDGES_OBLIGATION_H_
 #define CHECK_JUDGES_OBLIGATION_H_
@@ -31,7 +37,7 @@ struct Obligation {
   std::shared_ptr<const Partitioning> tiles{};
 };
 
-struct Terms {
+struct JudgingRules {
   Policy policy;
   EvaluationLimits limits{};
   // Whether we chose the inputs, and not the user.
@@ -43,17 +49,17 @@ struct Terms {
 };
 
 // It holds, it is refuted, or neither is known.
-struct Ruling {
-  static Ruling Holds(Verdict verdict, Grounds grounds);
-  static Ruling Unknown(std::string reason);
+struct Decision {
+  static Decision Holds(Verdict verdict, JudgeKind decided_by);
+  static Decision Unknown(std::string reason);
 
   bool is_refuted() const { return IsFailure(judgement.verdict); }
-  // Takes in a ruling on another part of the same rewrite.
-  void Add(const Ruling& other);
+  // Takes in a decision on another part of the same rewrite.
+  void Add(const Decision& other);
 
   Judgement judgement{};
   bool holds = false;
-  Grounds grounds = Grounds::kBounds;
+  JudgeKind decided_by = JudgeKind::kBounds;
   std::string unproved{};
   int64_t elements = 0;  // That `judgement.unchecked` is a share of.
 
@@ -69,7 +75,7 @@ struct Ruling {
 };
 
 // With the two modules as its one obligation.
-Ruling AsWhole(Ruling ruling, const Obligation& whole);
+Decision AsWhole(Decision decision, const Obligation& whole);
 
 // The arrays of `value`, in the tuples of `shape`.
 Literal NestedLike(const Shape& shape, const Literal& value);

@@ -13,7 +13,6 @@
 #include "check/judges/widening.h"
 #include "check/stages/partitioning.h"
 #include "hlo/status_macros.h"
-#include "interpreter/arithmetic/functions.h"
 #include "interpreter/envelope/envelope.h"
 #include "interpreter/movement.h"
 
@@ -163,8 +162,9 @@ class Foldings {
 };
 
 bool HasFunction(const Module& module) {
-  return HasOp(module,
-               [](const Instruction& op) { return IsRealFunction(op.opcode); });
+  return HasOp(module, [](const Instruction& op) {
+    return HasTrait(op.opcode, trait::kApproximate);
+  });
 }
 
 Policy PolicyInDoubles(const Policy& policy) {
@@ -211,10 +211,10 @@ std::vector<Literal> Spread(const Literal& result, int64_t devices) {
 class Comparison {
  public:
   Comparison(const Obligation& narrow, const Obligation& wide,
-             const Terms& terms, bool forgives_poles)
+             const JudgingRules& rules, bool forgives_poles)
       : narrow_(narrow),
         wide_(wide),
-        terms_(terms),
+        rules_(rules),
         forgives_poles_(forgives_poles) {
     const auto formats = FormatsIn(narrow.before.module);
     for (const FloatFormat* format : formats) {
@@ -270,16 +270,16 @@ class Comparison {
     if (foldings.has_any())
       allowed_ = std::clamp(kRoundingsOfAFolding * coarsest_, allowed_,
                             kWidestFolding);
-    Policy policy = PolicyInDoubles(terms_.policy);
+    Policy policy = PolicyInDoubles(rules_.policy);
     ASSIGN_OR_RETURN(
         const std::vector<Enclosure> is,
         wide_.tiles ? std::vector<Enclosure>()
-                    : Enclose(wide_.after, policy, terms_.limits, foldings));
+                    : Enclose(wide_.after, policy, rules_.limits, foldings));
     // Only new constants can approximate a function.
     if (has_function && foldings.has_any() && finest_ > kNoGap)
-      policy.function_error = std::ldexp(terms_.policy.function_error, 53 - 24);
+      policy.function_error = std::ldexp(rules_.policy.function_error, 53 - 24);
     ASSIGN_OR_RETURN(const std::vector<Enclosure> was,
-                     Enclose(wide_.before, policy, terms_.limits));
+                     Enclose(wide_.before, policy, rules_.limits));
     AppendArrays(Enclosure::Tuple(was), before_);
     AppendArrays(Enclosure::Tuple(is), after_);
     const bool fits =
@@ -291,7 +291,7 @@ class Comparison {
 
   const Obligation& narrow_;
   const Obligation& wide_;
-  const Terms& terms_;
+  const JudgingRules& rules_;
   bool forgives_poles_;
   double coarsest_ = 0;
   double finest_ = 1;
@@ -309,19 +309,19 @@ struct Taming {
 };
 
 absl::StatusOr<std::optional<bool>> Compare(const Obligation& obligation,
-                                            const Terms& terms,
+                                            const JudgingRules& rules,
                                             Choosing choosing, Taming& taming) {
   ASSIGN_OR_RETURN(const Obligation wide,
-                   Widened(obligation, terms.policy, taming.infinity));
+                   Widened(obligation, rules.policy, taming.infinity));
   ASSIGN_OR_RETURN(const Literal expected,
-                   EvaluateChoosing(wide.before, std::nullopt, terms.limits));
+                   EvaluateChoosing(wide.before, std::nullopt, rules.limits));
   ASSIGN_OR_RETURN(const Literal result,
-                   EvaluateChoosing(wide.after, choosing, terms.limits));
+                   EvaluateChoosing(wide.after, choosing, rules.limits));
   for (const Literal& array : expected.Leaves()) {
     for (int64_t i = 0; taming.infinity && i < array.element_count(); ++i)
       taming.has_met_a_pole |= std::isinf(std::abs(array.GetComplex(i)));
   }
-  Comparison comparison(obligation, wide, terms, taming.forgives_poles);
+  Comparison comparison(obligation, wide, rules, taming.forgives_poles);
   for (const Literal& observed : wide.AsResultsOfBefore(result)) {
     ASSIGN_OR_RETURN(const std::optional<bool> answer,
                      comparison.Of(expected, observed));
@@ -350,14 +350,15 @@ std::optional<Obligation> FewElementsOf(const Obligation& obligation) {
 
 }  // namespace
 
-std::optional<bool> IsIdentity(const Obligation& obligation, const Terms& terms,
-                               Choosing choosing, bool tames) {
+std::optional<bool> IsIdentity(const Obligation& obligation,
+                               const JudgingRules& rules, Choosing choosing,
+                               bool tames) {
   if (FormatsIn(obligation.before.module).empty()) return std::nullopt;
   if (const std::optional<Obligation> few = FewElementsOf(obligation);
-      few && IsIdentity(*few, terms, choosing, tames) == false)
+      few && IsIdentity(*few, rules, choosing, tames) == false)
     return false;
   auto compare = [&](Taming& taming) {
-    return Compare(obligation, terms, choosing, taming).value_or(std::nullopt);
+    return Compare(obligation, rules, choosing, taming).value_or(std::nullopt);
   };
   Taming moderate;
   if (tames) moderate.infinity = std::ldexp(1, kTameExponent);

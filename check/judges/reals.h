@@ -18,8 +18,9 @@ namespace hlocheck {
 
 // Nothing if rounding in f64 could hide the difference. With `tames`, extreme
 // and infinite inputs are made moderate.
-std::optional<bool> IsIdentity(const Obligation& obligation, const Terms& terms,
-                               Choosing choosing, bool tames);
+std::optional<bool> IsIdentity(const Obligation& obligation,
+                               const JudgingRules& rules, Choosing choosing,
+                               bool tames);
 
 }  // namespace hlocheck
 

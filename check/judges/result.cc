@@ -9,9 +9,9 @@
 #include "check/judges/large/cost.h"
 #include "hlo/status_macros.h"
 #include "interpreter/envelope/envelope.h"
-#include "interpreter/envelope/factor_recovery.h"
-#include "interpreter/envelope/routines.h"
-#include "interpreter/envelope/statistics.h"
+#include "interpreter/envelope/linear_algebra/factor_recovery.h"
+#include "interpreter/envelope/linear_algebra/routines.h"
+#include "interpreter/envelope/noise/statistics.h"
 #include "interpreter/envelope/thresholds.h"
 #include "interpreter/evaluator.h"
 
@@ -21,9 +21,9 @@ namespace {
 // A long sum in a narrow type may err so much that no result could have failed.
 constexpr double kMostUnchecked = 0.9;
 
-bool IsInDoubt(const Tally& tally) {
-  return tally.undecided > 0 ||
-         std::max(tally.unchecked_share(), tally.worst_unchecked) >
+bool IsInDoubt(const ElementCounts& counts) {
+  return counts.undecided > 0 ||
+         std::max(counts.unchecked_share(), counts.worst_unchecked) >
              kNegligibleShare;
 }
 
@@ -37,13 +37,13 @@ class Inquiry {
         evidence_(evidence),
         limits_(limits),
         trace_(evidence.trace),
-        sightings_{.outfeed = evidence.outfeed} {}
+        observations_{.outfeed = evidence.outfeed} {}
 
   absl::StatusOr<Judgement> Under(Policy policy) {
     // Bounds without a trace would most likely be in vain.
     if (IsCostly() && evidence_.get_trace) LookCloser();
     ASSIGN_OR_RETURN(Assessment bounds, AssessWith(policy, trace_));
-    if ((bounds.deviation || IsInDoubt(bounds.tally)) && LookCloser()) {
+    if ((bounds.deviation || IsInDoubt(bounds.counts)) && LookCloser()) {
       ASSIGN_OR_RETURN(bounds, AssessWith(policy, trace_));
     }
     Judgement judgement{.verdict = Verdict::kRounding};
@@ -54,18 +54,18 @@ class Inquiry {
       policy.algebraic = true;
       ASSIGN_OR_RETURN(bounds, AssessWith(policy, trace_));
     }
-    judgement.unchecked = bounds.tally.unchecked_share();
+    judgement.unchecked = bounds.counts.unchecked_share();
     if (bounds.deviation) {
       judgement = {.verdict = Verdict::kMiscompile,
                    .unchecked = judgement.unchecked};
       Locate(module(), *bounds.deviation, judgement);
-    } else if (IsInDoubt(bounds.tally)) {
+    } else if (IsInDoubt(bounds.counts)) {
       RETURN_IF_ERROR(Weigh(policy, bounds, judgement));
     }
     // Wide estimates would admit the result under any policy.
     if (judgement.verdict == Verdict::kRounding && evidence_.explains &&
-        bounds.tally.worst_scrambled <= kNegligibleShare &&
-        bounds.tally.ShareOf(bounds.tally.scrambled) <= kNegligibleShare) {
+        bounds.counts.worst_scrambled <= kNegligibleShare &&
+        bounds.counts.ShareOf(bounds.counts.scrambled) <= kNegligibleShare) {
       judgement.reason =
           NeededFreedoms(module(), policy, [&](const Policy& stricter) {
             const absl::StatusOr<Assessment> it = AssessWith(stricter, trace_);
@@ -83,7 +83,7 @@ class Inquiry {
   absl::StatusOr<Assessment> AssessWith(const Policy& policy,
                                         const TraceFrame* trace) const {
     return Assess(expected_.program, observed_, policy, trace, limits_,
-                  sightings_);
+                  observations_);
   }
 
   // Gets a trace, or else the factors that the result shows. Gives whether it
@@ -98,8 +98,8 @@ class Inquiry {
       trace_ = asked_for_.get();
       return true;
     }
-    sightings_.factors = ReadFactors(expected_.program, observed_, limits_);
-    return !sightings_.factors.empty();
+    observations_.factors = ReadFactors(expected_.program, observed_, limits_);
+    return !observations_.factors.empty();
   }
 
   // For a result that the bounds admit, but say too little about. Whatever went
@@ -110,7 +110,7 @@ class Inquiry {
     ASSIGN_OR_RETURN(Assessment whole,
                      trace_ == nullptr ? bounds : AssessWith(policy, nullptr));
     whole.met_open_choice |= bounds.met_open_choice;
-    Tally rest = whole.tally;
+    ElementCounts rest = whole.counts;
     if ((rest.undecided > 0 || !whole.met_open_choice) &&
         Compatible(expected_.result.shape(), observed_.shape())) {
       ASSIGN_OR_RETURN(const Literal center,
@@ -127,14 +127,14 @@ class Inquiry {
         return absl::OkStatus();
       }
       if (likely.ok()) {
-        rest = likely->tally;
+        rest = likely->counts;
         rest.undecided += UndecidedInOutfeed(whole);
       }
       if (!whole.met_open_choice)
         judgement.unchecked =
             std::min(judgement.unchecked, rest.unchecked_share());
     }
-    const Tally& first = bounds.tally;
+    const ElementCounts& first = bounds.counts;
     const double share =
         std::min(first.ShareOf(first.scrambled), rest.ShareOf(rest.scrambled));
     const double worst = std::min(first.worst_scrambled, rest.worst_scrambled);
@@ -154,7 +154,7 @@ class Inquiry {
       judgement.reason = absl::StrFormat(
           "the bounds are too wide to judge %d of %d elements, which differ by "
           "more than noise explains",
-          rest.undecided, whole.tally.judged);
+          rest.undecided, whole.counts.judged);
     }
     return absl::OkStatus();
   }
@@ -175,7 +175,7 @@ class Inquiry {
   const EvaluationLimits& limits_;
   const TraceFrame* trace_;
   std::unique_ptr<TraceFrame> asked_for_;
-  Sightings sightings_;
+  Observations observations_;
   bool has_looked_closer_ = false;
 };
 

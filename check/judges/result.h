@@ -1,4 +1,8 @@
-// Holding one result against the module that should have given it.
+// Judges one result, such as a backend's, against the module that should have
+// given it.
+//
+// Equal bits settle it. Otherwise the result must lie in the module's envelope,
+// and where that is too wide to say anything, statistics are asked.
 
 #ifndef CHECK_JUDGES_RESULT_H_
 #define CHECK_JUDGES_RESULT_H_

@@ -43,72 +43,74 @@ std::string OperandsOfFailure(const Obligation& obligation,
 }
 
 // Judges each claim on the operands that it had in the run.
-class CourtOfOneRun : public Court {
+class OneRunDecider : public Decider {
  public:
-  CourtOfOneRun(const Terms& terms, Choosing choosing)
-      : terms_(terms), choosing_(choosing) {}
+  OneRunDecider(const JudgingRules& rules, Choosing choosing)
+      : rules_(rules), choosing_(choosing) {}
 
-  Ruling Hear(const Claim& claim) override {
+  Decision Decide(const Claim& claim) override {
     const std::optional<Slice> slice = claim.cut(0);
-    if (!slice) return Ruling::Unknown("a changed value cannot be run alone");
-    Ruling ruling = Judge(
+    if (!slice) return Decision::Unknown("a changed value cannot be run alone");
+    Decision decision = Judge(
         slice->obligation,
-        {.wants_firmness = claim.is_in_doubt, .is_cut = !claim.is_result});
+        {.wants_firmness = claim.has_refuted_part, .is_cut = !claim.is_result});
     // One explanation is shown.
-    terms_.explains &= ruling.judgement.verdict != Verdict::kRounding;
-    return ruling;
+    rules_.explains &= decision.judgement.verdict != Verdict::kRounding;
+    return decision;
   }
 
   // The pass may have known how the operands are related.
-  Ruling Appeal(const Claim& claim, Ruling first) override {
+  Decision Reconsider(const Claim& claim, Decision first) override {
     std::string form;
     for (const int depth : {0, 1, 2, 4}) {
       const std::optional<Slice> slice = claim.cut(depth);
       if (!slice || std::exchange(form, slice->form) == slice->form) break;
       if (depth == 0) continue;
-      Ruling ruling = Judge(slice->obligation, {.wants_firmness = true,
-                                                .is_cut = !claim.is_result});
-      if (ruling.holds && ruling.is_firm) return ruling;
+      Decision decision =
+          Judge(slice->obligation,
+                {.wants_firmness = true, .is_cut = !claim.is_result});
+      if (decision.holds && decision.is_firm) return decision;
     }
     return first;
   }
 
-  Ruling Judge(const Obligation& obligation, TrialOptions options) {
+  Decision Judge(const Obligation& obligation, TrialOptions options) {
     options.choosing = choosing_;
-    Ruling ruling = Try(obligation, terms_, options);
-    if (!ruling.is_refuted()) return ruling;
-    if (choosing_) BlameTheChoice(obligation, ruling);
-    ruling.judgement.reason += OperandsOfFailure(obligation, ruling.judgement);
-    return ruling;
+    Decision decision = Try(obligation, rules_, options);
+    if (!decision.is_refuted()) return decision;
+    if (choosing_) BlameTheChoice(obligation, decision);
+    decision.judgement.reason +=
+        OperandsOfFailure(obligation, decision.judgement);
+    return decision;
   }
 
  private:
-  Terms terms_;
+  JudgingRules rules_;
   Choosing choosing_;
 };
 
 struct Outcome {
-  Ruling ruling;
+  Decision decision;
   bool covers_outfeed = false;
 };
 
-Outcome JudgeRun(const Obligation& whole, const Terms& terms,
+Outcome JudgeRun(const Obligation& whole, const JudgingRules& rules,
                  Choosing choosing) {
-  CourtOfOneRun court(terms, choosing);
+  OneRunDecider decider(rules, choosing);
   Labels labels;
-  absl::StatusOr<Ruling> swept = Sweep(
+  absl::StatusOr<Decision> swept = Sweep(
       whole,
-      {.is_for_one_run = true, .choosing = choosing, .limits = terms.limits},
-      labels, court);
+      {.is_for_one_run = true, .choosing = choosing, .limits = rules.limits},
+      labels, decider);
   if (swept.ok() &&
-      (swept->is_refuted() || (swept->holds && !terms.policy.exact)))
+      (swept->is_refuted() || (swept->holds && !rules.policy.exact)))
     return {*std::move(swept), /*covers_outfeed=*/true};
-  Ruling ruling = court.Judge(whole, {.is_whole = true});
+  Decision decision = decider.Judge(whole, {.is_whole = true});
   // The whole cannot clear what a part has shown to be unlikely.
-  if (swept.ok() && !ruling.is_refuted() && !ruling.is_firm &&
+  if (swept.ok() && !decision.is_refuted() && !decision.is_firm &&
       swept->judgement.verdict == Verdict::kSuspect)
     return {*std::move(swept), /*covers_outfeed=*/true};
-  return {AsWhole(std::move(ruling), whole)};
+  return {AsWhole(std::move(decision), whole)};
 }
 
 // For each instruction, whether the one of that name is computed from it.
@@ -139,7 +141,7 @@ ComputationPtr WithResults(const Computation& computation,
 // that to zero, so the live code first differs at the sum. But the ops between
 // often stay behind, dead, under their old names. If one of those is refuted
 // too, the failure is shown there. This never changes a verdict.
-void PlaceByDeadCode(const Obligation& whole, const Terms& terms,
+void PlaceByDeadCode(const Obligation& whole, const JudgingRules& rules,
                      Judgement& failure) {
   const ComputationPtr& before = whole.before.module.entry;
   const ComputationPtr& after = whole.after.module.entry;
@@ -169,7 +171,7 @@ void PlaceByDeadCode(const Obligation& whole, const Terms& terms,
   revived.before.module.entry = WithResults(*before, wanted);
   revived.after.module.entry = WithResults(*after, given);
   const Judgement earlier =
-      JudgeRun(revived, terms, std::nullopt).ruling.judgement;
+      JudgeRun(revived, rules, std::nullopt).decision.judgement;
   if (earlier.verdict != failure.verdict ||
       earlier.computation != revived.before.module.entry)
     return;
@@ -181,12 +183,12 @@ void PlaceByDeadCode(const Obligation& whole, const Terms& terms,
   }
 }
 
-Ruling OfChangedOutfeed(const Evaluated& before, const Evaluated& after,
-                        const Policy& policy) {
-  Ruling ruling = Ruling::Unknown("what is fed out has changed");
+Decision OfChangedOutfeed(const Evaluated& before, const Evaluated& after,
+                          const Policy& policy) {
+  Decision decision = Decision::Unknown("what is fed out has changed");
   if (policy.exact || before.outfeed.size() != after.outfeed.size())
-    ruling.judgement.verdict = Verdict::kMiscompile;
-  return ruling;
+    decision.judgement.verdict = Verdict::kMiscompile;
+  return decision;
 }
 
 // Goes on with other values in the padding of the tiles, if that changes the
@@ -265,13 +267,13 @@ absl::StatusOr<Obligation> ObligationBetween(const Evaluated& before,
   return whole;
 }
 
-absl::StatusOr<Ruling> JudgeRewrite(const Evaluated& before, Evaluated& after,
-                                    const Terms& terms) {
-  ASSIGN_OR_RETURN(after.result, Evaluate(after.program, terms.limits, nullptr,
+absl::StatusOr<Decision> JudgeRewrite(const Evaluated& before, Evaluated& after,
+                                      const JudgingRules& rules) {
+  ASSIGN_OR_RETURN(after.result, Evaluate(after.program, rules.limits, nullptr,
                                           &after.outfeed));
   after.run = Evaluated::Run::kOwn;
   ASSIGN_OR_RETURN(Obligation whole, ObligationBetween(before, after));
-  if (whole.tiles) TakeTellingPadding(before, whole, after, terms.limits);
+  if (whole.tiles) TakeTellingPadding(before, whole, after, rules.limits);
   auto first_unequal = [&](const Literal& result) -> std::optional<Literal> {
     for (const Literal& copy : whole.AsResultsOfBefore(result)) {
       if (!SameResult(before.result, copy)) return copy;
@@ -282,51 +284,51 @@ absl::StatusOr<Ruling> JudgeRewrite(const Evaluated& before, Evaluated& after,
   const bool feeds_alike =
       SameResult(Literal::Tuple(before.outfeed), Literal::Tuple(after.outfeed));
 
-  Ruling ruling = Ruling::Holds(Verdict::kExact, Grounds::kEqualBits);
+  Decision decision = Decision::Holds(Verdict::kExact, JudgeKind::kEqualBits);
   if (unequal || !feeds_alike) {
-    Outcome outcome = JudgeRun(whole, terms, std::nullopt);
-    ruling = std::move(outcome.ruling);
-    if (ruling.is_refuted()) PlaceByDeadCode(whole, terms, ruling.judgement);
+    Outcome outcome = JudgeRun(whole, rules, std::nullopt);
+    decision = std::move(outcome.decision);
+    if (decision.is_refuted()) PlaceByDeadCode(whole, rules, decision.judgement);
     if (!feeds_alike && !outcome.covers_outfeed)
-      ruling.Add(OfChangedOutfeed(before, after, terms.policy));
-    ruling.judgement.verdict =
-        std::max(ruling.judgement.verdict, Verdict::kRounding);
+      decision.Add(OfChangedOutfeed(before, after, rules.policy));
+    decision.judgement.verdict =
+        std::max(decision.judgement.verdict, Verdict::kRounding);
   }
-  if (ruling.judgement.obligations.empty())
-    ruling.judgement.obligations = {{.verdict = ruling.judgement.verdict}};
+  if (decision.judgement.obligations.empty())
+    decision.judgement.obligations = {{.verdict = decision.judgement.verdict}};
 
-  Terms open = terms;
-  if (terms.policy.exact) open.policy = HloPolicy();
+  JudgingRules open = rules;
+  if (rules.policy.exact) open.policy = HloPolicy();
   open.explains = false;
   const std::optional<Literal> other =
-      ruling.is_refuted() || !terms.tries_other_choices
+      decision.is_refuted() || !rules.tries_other_choices
           ? std::nullopt
-          : NewResultOfOtherChoices(before, after, terms);
+          : NewResultOfOtherChoices(before, after, rules);
   if (other) {
-    Ruling chosen = JudgeRun(whole, open, FreedomsOf(terms.policy)).ruling;
+    Decision chosen = JudgeRun(whole, open, FreedomsOf(rules.policy)).decision;
     if (chosen.is_refuted()) {
-      ruling = std::move(chosen);
+      decision = std::move(chosen);
       unequal = first_unequal(*other);
     }
   }
   if (const std::optional<Module> loose =
-          ruling.is_refuted() ? std::nullopt
-                              : WithLessAccuracy(whole, open.policy)) {
+          decision.is_refuted() ? std::nullopt
+                                : WithLessAccuracy(whole, open.policy)) {
     Obligation using_it = whole;
     using_it.after.module = *loose;
-    Ruling chosen = JudgeRun(using_it, open, std::nullopt).ruling;
+    Decision chosen = JudgeRun(using_it, open, std::nullopt).decision;
     if (chosen.is_refuted()) {
-      ruling = std::move(chosen);
-      ruling.judgement.reason.insert(
+      decision = std::move(chosen);
+      decision.judgement.reason.insert(
           0, "it now asks for less accuracy; if a backend uses that, ");
       unequal = first_unequal(
-          Evaluate(using_it.after, terms.limits).value_or(after.result));
+          Evaluate(using_it.after, rules.limits).value_or(after.result));
     }
   }
-  if (!unequal) return ruling;
-  ruling.judgement.difference = DifferenceOf(before.result, *unequal);
-  if (ruling.is_refuted()) after.result = *std::move(unequal);
-  return ruling;
+  if (!unequal) return decision;
+  decision.judgement.difference = DifferenceOf(before.result, *unequal);
+  if (decision.is_refuted()) after.result = *std::move(unequal);
+  return decision;
 }
 
 }  // namespace hlocheck

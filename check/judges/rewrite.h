@@ -1,4 +1,6 @@
-// Holding a module against the one that it was made from, on one set of inputs.
+// Judges a module against the one that it was made from, on one set of inputs.
+// The two are swept for the places that changed, and each is judged on the
+// operands that it had in that run. search/search.h goes on to other inputs.
 
 #ifndef CHECK_JUDGES_REWRITE_H_
 #define CHECK_JUDGES_REWRITE_H_
@@ -20,8 +22,8 @@ absl::StatusOr<Obligation> ObligationBetween(const Evaluated& before,
 // Evaluates `after.program`, fills in the rest of `after`, and judges it. An
 // error means that it could not be evaluated. With a failure, `after.result` is
 // the result that is wrong.
-absl::StatusOr<Ruling> JudgeRewrite(const Evaluated& before, Evaluated& after,
-                                    const Terms& terms);
+absl::StatusOr<Decision> JudgeRewrite(const Evaluated& before, Evaluated& after,
+                                      const JudgingRules& rules);
 
 }  // namespace hlocheck
 

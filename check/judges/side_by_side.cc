@@ -70,10 +70,10 @@ Module OfLength(Module module, int64_t length) {
   return module;
 }
 
-std::vector<Literal> Part(std::vector<Literal> lanes, int64_t first,
+std::vector<Literal> Part(std::vector<Literal> arrays, int64_t first,
                           int64_t count) {
-  for (Literal& array : lanes) array = SliceAt(array, {first}, {count});
-  return lanes;
+  for (Literal& array : arrays) array = SliceAt(array, {first}, {count});
+  return arrays;
 }
 
 }  // namespace
@@ -91,21 +91,21 @@ Obligation SideBySide(const Obligation& obligation, int64_t length) {
 }
 
 std::vector<Literal> FirstFailure(
-    const Obligation& obligation, std::vector<Literal> lanes,
+    const Obligation& obligation, std::vector<Literal> arrays,
     absl::FunctionRef<bool(const Obligation&)> fails) {
-  for (int64_t count = 0; (count = lanes[0].element_count()) > 1;) {
-    std::vector<Literal> front = Part(lanes, 0, count / 2);
-    lanes = fails(SideBySide(obligation, count / 2).On(front))
-                ? std::move(front)
-                : Part(lanes, count / 2, count - count / 2);
+  for (int64_t count = 0; (count = arrays[0].element_count()) > 1;) {
+    std::vector<Literal> front = Part(arrays, 0, count / 2);
+    arrays = fails(SideBySide(obligation, count / 2).On(front))
+                 ? std::move(front)
+                 : Part(arrays, count / 2, count - count / 2);
   }
   const std::vector<Shape> shapes =
       obligation.before.module.entry->ParameterShapes();
-  for (size_t i = 0; i < lanes.size(); ++i) {
-    lanes[i] = BroadcastTo(shapes[i].dims(),
-                           lanes[i].Reinterpret(lanes[i].type(), {}));
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    arrays[i] = BroadcastTo(shapes[i].dims(),
+                            arrays[i].Reinterpret(arrays[i].type(), {}));
   }
-  return lanes;
+  return arrays;
 }
 
 }  // namespace hlocheck

@@ -1,4 +1,5 @@
-// Where elements do not mix, one run tries as many inputs as an array is long.
+// Turns an elementwise obligation into one on long arrays, so that one run
+// tries as many inputs as an array has elements.
 
 #ifndef CHECK_JUDGES_SIDE_BY_SIDE_H_
 #define CHECK_JUDGES_SIDE_BY_SIDE_H_
@@ -19,10 +20,10 @@ bool IsElementwise(const Obligation& obligation);
 // arguments yet.
 Obligation SideBySide(const Obligation& obligation, int64_t length);
 
-// Arguments for `obligation` that are full of the first element of `lanes` that
-// fails, by bisection.
+// Arguments for `obligation` that are full of the first element of `arrays`
+// that fails, by bisection.
 std::vector<Literal> FirstFailure(
-    const Obligation& obligation, std::vector<Literal> lanes,
+    const Obligation& obligation, std::vector<Literal> arrays,
     absl::FunctionRef<bool(const Obligation&)> fails);
 
 }  // namespace hlocheck

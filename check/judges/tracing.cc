@@ -5,9 +5,9 @@
 #include <optional>
 #include <utility>
 
-#include "backends/exposure.h"
-#include "interpreter/control_flow.h"
+#include "backends/exposed_module.h"
 #include "interpreter/evaluator.h"
+#include "interpreter/walk/control_flow.h"
 
 namespace hlocheck {
 namespace {
@@ -57,19 +57,19 @@ class Tracer {
                               const std::vector<Literal>& arguments,
                               Frames& frames) {
     if (++runs_ > kMaxRuns) return std::nullopt;
-    auto [entry, is_new] = exposures_.try_emplace(&computation);
-    Exposure& exposure = entry->second;
+    auto [entry, is_new] = exposed_.try_emplace(&computation);
+    ExposedModule& exposed = entry->second;
     auto run_exposed = [&] {
-      return backend_.Run(exposure.module, Literal::Tuple(arguments).Leaves(),
+      return backend_.Run(exposed.module, Literal::Tuple(arguments).Leaves(),
                           options_);
     };
-    if (is_new) exposure = Expose(module_, computation, Showing::kAll);
-    const bool needs_barriers = is_new && !backend_.RunsAsItIs(exposure.module);
+    if (is_new) exposed = Expose(module_, computation, Showing::kAll);
+    const bool needs_barriers = is_new && !backend_.RunsAsItIs(exposed.module);
     if (needs_barriers)
-      exposure = Expose(module_, computation, Showing::kAllBehindBarriers);
+      exposed = Expose(module_, computation, Showing::kAllBehindBarriers);
     absl::StatusOr<RunOutcome> run = run_exposed();
     if (needs_barriers && absl::IsUnimplemented(run.status())) {
-      exposure = Expose(module_, computation, Showing::kAllBare);
+      exposed = Expose(module_, computation, Showing::kAllBare);
       run = run_exposed();
     }
     if (!run.ok()) return std::nullopt;
@@ -79,7 +79,7 @@ class Tracer {
 
     TraceFrame& frame = *frames.emplace_back(std::make_unique<TraceFrame>());
     Values values(computation.size());
-    for (InstructionId id : exposure.shown) {
+    for (InstructionId id : exposed.shown) {
       const Instruction& op = computation.at(id);
       values[id] = frame.values[op.name] = Literal::FromLeaves(op.shape, rest);
     }
@@ -161,16 +161,16 @@ class Tracer {
   const Backend& backend_;
   const Module& module_;
   const RunOptions& options_;
-  std::map<const Computation*, Exposure> exposures_;
+  std::map<const Computation*, ExposedModule> exposed_;
   int runs_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<TraceFrame> TraceByExposure(const Backend& backend,
-                                            const Program& program,
-                                            const Literal& result,
-                                            RunOptions options) {
+std::unique_ptr<TraceFrame> TraceThroughResults(const Backend& backend,
+                                                const Program& program,
+                                                const Literal& result,
+                                                RunOptions options) {
   options.expected = nullptr;
   options.dump_folder.clear();
   const absl::StatusOr<Topology> topology = Topology::Of(program);

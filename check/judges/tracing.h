@@ -1,4 +1,6 @@
-// A trace from any backend, even one that can only give results.
+// Gets the intermediate values of a run from any backend. One that can only
+// give results is run again, on modules that have those values as their
+// results.
 
 #ifndef CHECK_JUDGES_TRACING_H_
 #define CHECK_JUDGES_TRACING_H_
@@ -15,10 +17,10 @@ namespace hlocheck {
 // it calls, on the values that it had. A part is kept only if it leads to the
 // same bits as the whole did; null if the entry does not lead to `result`.
 // `options` are those of the run that gave it.
-std::unique_ptr<TraceFrame> TraceByExposure(const Backend& backend,
-                                            const Program& program,
-                                            const Literal& result,
-                                            RunOptions options);
+std::unique_ptr<TraceFrame> TraceThroughResults(const Backend& backend,
+                                                const Program& program,
+                                                const Literal& result,
+                                                RunOptions options);
 
 }  // namespace hlocheck
 

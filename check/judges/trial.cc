@@ -41,66 +41,68 @@ bool IsFarOff(const MarkedArray& array) {
 
 class Trial {
  public:
-  Trial(const Obligation& obligation, const Terms& terms,
+  Trial(const Obligation& obligation, const JudgingRules& rules,
         const TrialOptions& options, const Evaluated& before,
         const Literal& observed)
       : obligation_(obligation),
-        terms_(terms),
+        rules_(rules),
         options_(options),
         before_(before),
         observed_(observed) {}
 
-  absl::StatusOr<Ruling> Run() {
+  absl::StatusOr<Decision> Run() {
     if (SameResult(before_.result, observed_))
-      return Ruling::Holds(Verdict::kExact, Grounds::kEqualBits);
-    if (terms_.policy.exact &&
+      return Decision::Holds(Verdict::kExact, JudgeKind::kEqualBits);
+    if (rules_.policy.exact &&
         !Compatible(before_.result.shape(), observed_.shape()))
-      return ByTheResult(Grounds::kEqualBits);
-    ASSIGN_OR_RETURN(const Assessment tight, AssessUnder(terms_.policy));
-    ASSIGN_OR_RETURN(Ruling ruling, tight.deviation ? Outside(*tight.deviation)
-                                                    : Inside(tight));
-    ruling.is_identity = is_identity_;
-    return ruling;
+      return ByTheResult(JudgeKind::kEqualBits);
+    ASSIGN_OR_RETURN(const Assessment tight, AssessUnder(rules_.policy));
+    ASSIGN_OR_RETURN(Decision decision, tight.deviation
+                                            ? Outside(*tight.deviation)
+                                            : Inside(tight));
+    decision.is_identity = is_identity_;
+    return decision;
   }
 
  private:
   absl::StatusOr<Assessment> AssessUnder(const Policy& policy) const {
-    return Assess(before_.program, observed_, policy, nullptr, terms_.limits);
+    return Assess(before_.program, observed_, policy, nullptr, rules_.limits);
   }
 
-  absl::StatusOr<Ruling> ByTheResult(Grounds grounds) const {
+  absl::StatusOr<Decision> ByTheResult(JudgeKind decided_by) const {
     ASSIGN_OR_RETURN(Judgement judgement,
-                     Judge(before_, observed_, terms_.policy,
-                           {.explains = terms_.explains}, terms_.limits));
+                     Judge(before_, observed_, rules_.policy,
+                           {.explains = rules_.explains}, rules_.limits));
     const bool holds = judgement.verdict <= Verdict::kRewrite;
-    return Ruling{
-        .judgement = std::move(judgement), .holds = holds, .grounds = grounds};
+    return Decision{.judgement = std::move(judgement),
+                    .holds = holds,
+                    .decided_by = decided_by};
   }
 
-  absl::StatusOr<Ruling> Inside(const Assessment& tight) {
-    const bool is_wide = tight.tally.unchecked > 0;
+  absl::StatusOr<Decision> Inside(const Assessment& tight) {
+    const bool is_wide = tight.counts.unchecked > 0;
     if ((is_wide || options_.wants_firmness) &&
         NarrowingIn(obligation_) == Narrowing::kNo) {
-      is_identity_ = IsIdentity(obligation_, terms_, options_.choosing,
+      is_identity_ = IsIdentity(obligation_, rules_, options_.choosing,
                                 /*tames=*/false);
       if (is_identity_ == true)
-        return Ruling::Holds(Verdict::kRounding, Grounds::kReals);
+        return Decision::Holds(Verdict::kRounding, JudgeKind::kReals);
     }
     // Without inputs, the result is a folded constant with errors of its own.
     if (is_wide && is_identity_ == false &&
         !before_.program.arguments.empty()) {
-      return Ruling{{.verdict = Verdict::kSuspect,
-                     .unchecked = tight.tally.unchecked_share(),
-                     .reason = "the two differ over the reals, though by no "
-                               "more than its wide bounds allow"},
-                    false,
-                    Grounds::kReals};
+      return Decision{{.verdict = Verdict::kSuspect,
+                       .unchecked = tight.counts.unchecked_share(),
+                       .reason = "the two differ over the reals, though by no "
+                                 "more than its wide bounds allow"},
+                      false,
+                      JudgeKind::kReals};
     }
-    if (is_wide || terms_.explains)
-      return ByTheResult(is_wide ? Grounds::kStatistics : Grounds::kBounds);
-    Ruling ruling = Ruling::Holds(Verdict::kRounding, Grounds::kBounds);
-    ruling.judgement.unchecked = tight.tally.unchecked_share();
-    return ruling;
+    if (is_wide || rules_.explains)
+      return ByTheResult(is_wide ? JudgeKind::kStatistics : JudgeKind::kBounds);
+    Decision decision = Decision::Holds(Verdict::kRounding, JudgeKind::kBounds);
+    decision.judgement.unchecked = tight.counts.unchecked_share();
+    return decision;
   }
 
   // A law of a function may hold and yet lose a guard, as exp(x) - 1 does for
@@ -108,55 +110,55 @@ class Trial {
   absl::StatusOr<bool> IsAccurateEnough(const Deviation& deviation,
                                         bool is_regrouping) const {
     if (is_regrouping &&
-        (terms_.has_drawn_inputs || !IsFarOff(deviation.array)))
+        (rules_.has_drawn_inputs || !IsFarOff(deviation.array)))
       return true;
-    Policy loose = terms_.policy;
+    Policy loose = rules_.policy;
     loose.algebraic = true;
     ASSIGN_OR_RETURN(const Assessment assessment, AssessUnder(loose));
     return !assessment.deviation;
   }
 
-  absl::StatusOr<Ruling> Outside(const Deviation& deviation) {
-    Ruling ruling{.judgement = {.verdict = Verdict::kMiscompile},
-                  .is_elusive = true};
+  absl::StatusOr<Decision> Outside(const Deviation& deviation) {
+    Decision decision{.judgement = {.verdict = Verdict::kMiscompile},
+                      .is_elusive = true};
     Deviation shown = deviation;
     if (!options_.is_whole) shown.output.reset();
-    Locate(before_.program.module, shown, ruling.judgement);
+    Locate(before_.program.module, shown, decision.judgement);
     if (options_.choosing && BreaksItsOwnPromise())
-      return Ruling::Holds(Verdict::kRounding, Grounds::kFreedoms);
+      return Decision::Holds(Verdict::kRounding, JudgeKind::kFreedoms);
     const Narrowing narrowing = NarrowingIn(obligation_);
-    if (!terms_.policy.rewrites || narrowing == Narrowing::kYes ||
+    if (!rules_.policy.rewrites || narrowing == Narrowing::kYes ||
         !IsFloat(ComponentType(deviation.array.expected.type())))
-      return ruling;
+      return decision;
     const bool is_regrouping =
         narrowing == Narrowing::kNo && IsRegrouping(obligation_);
-    is_identity_ = IsIdentity(obligation_, terms_, options_.choosing,
-                              is_regrouping && terms_.has_drawn_inputs);
-    if (is_identity_ == false) return ruling;
+    is_identity_ = IsIdentity(obligation_, rules_, options_.choosing,
+                              is_regrouping && rules_.has_drawn_inputs);
+    if (is_identity_ == false) return decision;
     ASSIGN_OR_RETURN(
         const bool is_accurate,
         IsAccurateEnough(deviation, is_regrouping && is_identity_));
     if (!is_accurate || (!is_identity_ && HasOtherSpecials(deviation.array)))
-      return ruling;
-    Ruling excused = is_identity_
-                         ? Ruling::Holds(Verdict::kRewrite, Grounds::kReals)
-                         : Ruling{{.verdict = Verdict::kSuspect}};
+      return decision;
+    Decision excused =
+        is_identity_ ? Decision::Holds(Verdict::kRewrite, JudgeKind::kReals)
+                     : Decision{{.verdict = Verdict::kSuspect}};
     excused.judgement.reason = absl::StrCat(
         "it gives ", deviation.observed, " for ", deviation.expected,
         is_identity_
             ? ": the two are the same over the reals, and round in other ways"
             : ", and f64 cannot tell if the two are the same over the reals");
-    excused.judgement.array = ruling.judgement.array;
+    excused.judgement.array = decision.judgement.array;
     return excused;
   }
 
   // Then any result is legal, though the bounds keep to the usual one.
   bool BreaksItsOwnPromise() const {
     const absl::StatusOr<Literal> other =
-        EvaluateChoosing(before_.program, options_.choosing, terms_.limits);
+        EvaluateChoosing(before_.program, options_.choosing, rules_.limits);
     if (!other.ok()) return false;
     const absl::StatusOr<Assessment> it =
-        Assess(before_.program, *other, terms_.policy, nullptr, terms_.limits);
+        Assess(before_.program, *other, rules_.policy, nullptr, rules_.limits);
     return it.ok() && it->deviation &&
            HasOp(before_.program.module, [](const Instruction& op) {
              return op.Get(attr::kIndicesAreSorted) ||
@@ -165,35 +167,35 @@ class Trial {
   }
 
   const Obligation& obligation_;
-  const Terms& terms_;
+  const JudgingRules& rules_;
   const TrialOptions& options_;
   const Evaluated& before_;
   const Literal& observed_;
   std::optional<bool> is_identity_;
 };
 
-absl::StatusOr<Ruling> TryOrFail(const Obligation& obligation,
-                                 const Terms& terms,
-                                 const TrialOptions& options) {
+absl::StatusOr<Decision> TryOrFail(const Obligation& obligation,
+                                   const JudgingRules& rules,
+                                   const TrialOptions& options) {
   Evaluated before{obligation.before};
   ASSIGN_OR_RETURN(before.result, EvaluateChoosing(before.program, std::nullopt,
-                                                   terms.limits));
+                                                   rules.limits));
   ASSIGN_OR_RETURN(
       const Literal result,
-      EvaluateChoosing(obligation.after, options.choosing, terms.limits));
-  std::optional<Ruling> worst;
+      EvaluateChoosing(obligation.after, options.choosing, rules.limits));
+  std::optional<Decision> worst;
   const Literal* last = nullptr;
   for (const Literal& observed : obligation.AsResultsOfBefore(result)) {
     if (last != nullptr && *last == observed) continue;
     last = &observed;
-    ASSIGN_OR_RETURN(Ruling ruling,
-                     Trial(obligation, terms, options, before, observed).Run());
-    if (ruling.holds && options.is_cut &&
-        ChangesSettledBits(before, observed, terms)) {
-      ruling = Ruling::Unknown(kOtherSpecialBits);
+    ASSIGN_OR_RETURN(Decision decision,
+                     Trial(obligation, rules, options, before, observed).Run());
+    if (decision.holds && options.is_cut &&
+        ChangesSettledBits(before, observed, rules)) {
+      decision = Decision::Unknown(kOtherSpecialBits);
     }
-    if (!worst || ruling.judgement.verdict > worst->judgement.verdict)
-      worst = std::move(ruling);
+    if (!worst || decision.judgement.verdict > worst->judgement.verdict)
+      worst = std::move(decision);
   }
   for (const Literal& array : before.result.Leaves())
     worst->elements += array.element_count();
@@ -202,15 +204,16 @@ absl::StatusOr<Ruling> TryOrFail(const Obligation& obligation,
 
 }  // namespace
 
-Ruling Try(const Obligation& obligation, const Terms& terms,
-           const TrialOptions& options) {
-  absl::StatusOr<Ruling> ruling = TryOrFail(obligation, terms, options);
-  return ruling.ok() ? *std::move(ruling)
-                     : Ruling::Unknown(std::string(ruling.status().message()));
+Decision Try(const Obligation& obligation, const JudgingRules& rules,
+             const TrialOptions& options) {
+  absl::StatusOr<Decision> decision = TryOrFail(obligation, rules, options);
+  return decision.ok()
+             ? *std::move(decision)
+             : Decision::Unknown(std::string(decision.status().message()));
 }
 
 bool ChangesSettledBits(const Evaluated& before, const Literal& observed,
-                        const Terms& terms) {
+                        const JudgingRules& rules) {
   const Literal& expected = before.result;
   if (!IsFloat(ComponentType(expected.type())) ||
       expected.dims() != observed.dims() || expected == observed)
@@ -225,8 +228,8 @@ bool ChangesSettledBits(const Evaluated& before, const Literal& observed,
     }
     if (legal.empty()) {
       absl::StatusOr<std::vector<Enclosure>> each = Enclose(
-          before.program, terms.policy.exact ? HloPolicy() : terms.policy,
-          terms.limits);
+          before.program, rules.policy.exact ? HloPolicy() : rules.policy,
+          rules.limits);
       if (!each.ok()) return true;
       legal = *std::move(each);
     }

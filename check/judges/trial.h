@@ -19,8 +19,8 @@ struct TrialOptions {
   bool is_whole = false;
 };
 
-Ruling Try(const Obligation& obligation, const Terms& terms,
-           const TrialOptions& options);
+Decision Try(const Obligation& obligation, const JudgingRules& rules,
+             const TrialOptions& options);
 
 // Why a claim is unknown that ChangesSettledBits.
 inline constexpr char kOtherSpecialBits[] = "a zero or a NaN has other bits";
@@ -29,7 +29,7 @@ inline constexpr char kOtherSpecialBits[] = "a zero or a NaN has other bits";
 // reciprocal or a bitcast would see that, so such a value must be judged with
 // its users.
 bool ChangesSettledBits(const Evaluated& before, const Literal& observed,
-                        const Terms& terms);
+                        const JudgingRules& rules);
 
 }  // namespace hlocheck
 

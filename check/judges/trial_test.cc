@@ -9,8 +9,9 @@ namespace {
 
 using enum Verdict;
 
-Verdict VerdictOf(const Obligation& pair, const Terms& terms = XlaTerms()) {
-  return Try(pair, terms, {}).judgement.verdict;
+Verdict VerdictOf(const Obligation& pair,
+                  const JudgingRules& rules = XlaRules()) {
+  return Try(pair, rules, {}).judgement.verdict;
 }
 
 Obligation Scaling(const std::string& type, std::string_view op,
@@ -75,7 +76,7 @@ TEST(TrialTest, ARegroupingMayOverflowOnlyOnInputsThatWeChose) {
   const Obligation pair = PairOf(xyz + "p = multiply(x, y) r = multiply(p, z)",
                                  xyz + "p = multiply(y, z) r = multiply(x, p)")
                               .On({scalar(1e-30), scalar(1e30), scalar(1e30)});
-  Terms drawn = XlaTerms();
+  JudgingRules drawn = XlaRules();
   drawn.has_drawn_inputs = true;
   EXPECT_EQ(VerdictOf(pair, drawn), kRewrite);
   EXPECT_EQ(VerdictOf(pair), kMiscompile);
@@ -91,8 +92,8 @@ TEST(TrialTest, AZeroOfAnotherSignIsNoCut) {
   const std::string x = "x = f32[] parameter(0) ";
   const Obligation pair = PairOf(x + "r = abs(x)", x + "r = negate(x)")
                               .On({Literal(ElementType::kF32, {})});
-  EXPECT_TRUE(Try(pair, XlaTerms(), {}).holds);
-  EXPECT_FALSE(Try(pair, XlaTerms(), {.is_cut = true}).holds);
+  EXPECT_TRUE(Try(pair, XlaRules(), {}).holds);
+  EXPECT_FALSE(Try(pair, XlaRules(), {.is_cut = true}).holds);
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include "hlo/builder/builder.h"
 #include "hlo/builder/ops.h"
 #include "hlo/status_macros.h"
-#include "interpreter/custom_calls.h"
+#include "interpreter/calls/custom_calls.h"
 #include "interpreter/devices/tiling.h"
 #include "interpreter/elementwise.h"
 
@@ -39,14 +39,12 @@ bool NeedsItsTypes(const Computation& computation, const Instruction& op,
     case kCustomCall:
       return !IsMarker(op) && !EntersManualRegion(op) &&
              !LeavesManualRegion(op);
-    case kBitcastConvert:
-    case kReducePrecision:
-    case kStochasticConvert:
     case kScaledDot:
     case kDotGeneral:
       return true;
     default:
-      return FamilyOf(op.opcode) == OpFamily::kRandom || op.opcode == kInfeed ||
+      return HasTrait(op.opcode, trait::kSeesFormat) ||
+             FamilyOf(op.opcode) == OpFamily::kRandom || op.opcode == kInfeed ||
              op.opcode == kOutfeed;
   }
 }

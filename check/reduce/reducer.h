@@ -1,4 +1,10 @@
 // Shrinks a failing program while it keeps failing in the same way.
+//
+//   const Finding small = Reduce({program, report}, {});
+//   use(small.program, small.failure());
+//
+// reductions.h proposes the smaller programs. The loop here verifies and checks
+// each, and keeps the smallest.
 
 #ifndef CHECK_REDUCE_REDUCER_H_
 #define CHECK_REDUCE_REDUCER_H_

@@ -10,9 +10,9 @@
 #include "check/reduce/extraction.h"
 #include "check/reduce/loop_reductions.h"
 #include "check/reduce/resizing.h"
-#include "interpreter/control_flow.h"
 #include "interpreter/devices/device.h"
 #include "interpreter/evaluator.h"
+#include "interpreter/walk/control_flow.h"
 #include "passes/builtin.h"
 #include "passes/rewriter.h"
 

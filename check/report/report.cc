@@ -17,7 +17,7 @@ std::vector<Judgement> JudgementsOf(const Report& report) {
 
 }  // namespace
 
-Terms TermsOf(const Policy& policy, const CheckOptions& options) {
+JudgingRules RulesOf(const Policy& policy, const CheckOptions& options) {
   return {policy, options.limits, options.has_drawn_inputs, options.thorough};
 }
 

@@ -1,4 +1,5 @@
-// What a check found, stage by stage.
+// The options of a check, and its report: what it found, stage by stage, as
+// data. The files beside this one turn a report into text, JSON or a page.
 
 #ifndef CHECK_REPORT_REPORT_H_
 #define CHECK_REPORT_REPORT_H_
@@ -17,7 +18,7 @@
 
 namespace hlocheck {
 
-struct Thrift;
+struct RunBudget;
 class Search;
 
 // The culprit's stage when a backend got a module wrong.
@@ -75,7 +76,7 @@ struct CheckOptions {
   // Unless it is null, passes are also judged on other inputs than the given.
   Search* search = nullptr;
   // Set within a check, if the module is too costly to run at each stage.
-  Thrift* thrift = nullptr;
+  RunBudget* run_budget = nullptr;
   bool generates_code = true;  // Otherwise only passes are judged.
   // What the backend's passes make of the module, if that is known already.
   const Module* last_stage = nullptr;
@@ -83,7 +84,7 @@ struct CheckOptions {
   std::function<void(const Stage&)> on_stage{};
 };
 
-Terms TermsOf(const Policy& policy, const CheckOptions& options);
+JudgingRules RulesOf(const Policy& policy, const CheckOptions& options);
 
 struct Report {
   // Also tells `options`.

@@ -20,8 +20,8 @@ Json ObligationsJson(const Judgement& judgement) {
                    {"size", it.size},
                    {"count", it.count},
                    {"verdict", NameOf(it.verdict)},
-                   {"judge", NameOf(it.grounds)},
-                   {"proved", IsProof(it.grounds)},
+                   {"judge", NameOf(it.decided_by)},
+                   {"proved", IsProof(it.decided_by)},
                    {"why_unproved", OrNull(it.unproved)}});
   }
   return all;

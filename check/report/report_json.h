@@ -1,4 +1,5 @@
-// Reports for programs to read.
+// Writes a report as JSON, for programs to read. docs/commands.md gives the
+// keys.
 
 #ifndef CHECK_REPORT_REPORT_JSON_H_
 #define CHECK_REPORT_REPORT_JSON_H_

@@ -11,7 +11,7 @@
 #include "check/report/changes.h"
 #include "check/report/evidence.h"
 #include "hlo/io/printer.h"
-#include "hlo/io/value_text.h"
+#include "hlo/io/text/value_text.h"
 #include "nlohmann/json.hpp"
 
 namespace hlocheck {

@@ -1,4 +1,4 @@
-// Reports for people to read.
+// Writes a report as text, for people to read.
 
 #ifndef CHECK_REPORT_REPORT_TEXT_H_
 #define CHECK_REPORT_REPORT_TEXT_H_

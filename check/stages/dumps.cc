@@ -9,7 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "check/judges/explanation.h"
 #include "check/judges/rewrite.h"
-#include "check/thrift.h"
+#include "check/stages/run_budget.h"
 #include "hlo/io/file.h"
 #include "hlo/status_macros.h"
 
@@ -130,12 +130,12 @@ bool JudgeStages(std::span<const DumpedStage> stages, const Policy& policy,
     if (dumped.follows_a_gap) skipped.emplace_back("passes that left no dump");
     absl::StatusOr<Evaluated> next =
         Open(dumped, bytes, current.program, limits);
-    Terms terms = TermsOf(policy, options);
-    terms.tries_other_choices =
+    JudgingRules rules = RulesOf(policy, options);
+    rules.tries_other_choices =
         !next.ok() || IsText(dumped) ||
         !MayHideAnUnstableTopK(current.program.module, next->program.module);
     const absl::StatusOr<Judgement> judged =
-        next.ok() ? JudgeStage(current, *next, terms, options) : next.status();
+        next.ok() ? JudgeStage(current, *next, rules, options) : next.status();
     Stage stage{.name = dumped.pass};
     reached = judged.ok();
     if (judged.ok() || absl::IsFailedPrecondition(judged.status())) {

@@ -1,4 +1,5 @@
-// Judges the stages that another compiler has dumped.
+// Judges the passes of another compiler, from the module that it dumped after
+// each. dump_folder.h finds those files.
 
 #ifndef CHECK_STAGES_DUMPS_H_
 #define CHECK_STAGES_DUMPS_H_

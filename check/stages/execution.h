@@ -1,4 +1,5 @@
-// Running a program for its result, with no judgement.
+// Runs a program on the reference or on a backend, just for its result. Nothing
+// is judged.
 
 #ifndef CHECK_STAGES_EXECUTION_H_
 #define CHECK_STAGES_EXECUTION_H_

@@ -9,7 +9,7 @@
 #include "check/stages/dumps.h"
 #include "check/stages/execution.h"
 #include "check/stages/packing.h"
-#include "check/thrift.h"
+#include "check/stages/run_budget.h"
 #include "hlo/status_macros.h"
 #include "process/temporary_folder.h"
 
@@ -32,15 +32,15 @@ absl::StatusOr<std::optional<Module>> LastStageOf(const Backend& backend,
 Judgement JudgeLast(Module last, const Policy& policy,
                     const CheckOptions& options, Evaluated& current,
                     Evaluated& next) {
-  Terms terms = TermsOf(policy, options);
-  terms.tries_other_choices =
+  JudgingRules rules = RulesOf(policy, options);
+  rules.tries_other_choices =
       !MayHideAnUnstableTopK(current.program.module, last);
   absl::StatusOr<Program> program =
       WithModule(current.program, std::move(last));
   Judgement unknown{.verdict = Verdict::kInconclusive};
   if (!program.ok()) return unknown;
   next = {*std::move(program)};
-  return JudgeStage(current, next, terms, options).value_or(unknown);
+  return JudgeStage(current, next, rules, options).value_or(unknown);
 }
 
 }  // namespace

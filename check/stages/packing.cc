@@ -7,8 +7,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "check/stages/partitioning.h"
-#include "hlo/io/annotation_text.h"
-#include "hlo/io/value_text.h"
+#include "hlo/io/text/annotation_text.h"
+#include "hlo/io/text/value_text.h"
 
 namespace hlocheck {
 namespace {

@@ -1,5 +1,8 @@
 // What is under test: passes and the backend that runs each of their stages, or
 // the work of a compiler that is not at hand.
+//
+//   Pipeline::Named("cpu")                    // That backend's own passes.
+//   Pipeline::Named("cpu", {{"cse", "dce"}})  // These in their place.
 
 #ifndef CHECK_STAGES_PIPELINE_H_
 #define CHECK_STAGES_PIPELINE_H_

@@ -28,7 +28,7 @@ constexpr absl::Duration kSavingInterval = absl::Seconds(1);
 // How long reductions may go on once the time for programs is up.
 constexpr absl::Duration kOvertime = absl::Seconds(45);
 
-// Sightings are reduced, and their findings taken, in the order of the lanes,
+// Failures are reduced, and their findings taken, in the order of the chains,
 // whichever worker is first. So the findings do not depend on timing.
 class CampaignRun {
  public:
@@ -47,7 +47,8 @@ class CampaignRun {
 
   absl::Status Run() {
     // What is left is only to report, which needs no backend at hand.
-    if (!campaign_.checks && (state_.sightings.empty() || HasEnoughFindings()))
+    if (!campaign_.checks &&
+        (state_.pending_failures.empty() || HasEnoughFindings()))
       return Save();
     if (campaign_.checks) state_.is_cut_short = true;
     absl::Status status = Work();
@@ -60,12 +61,12 @@ class CampaignRun {
   }
 
  private:
-  struct RunningLane {
+  struct RunningChain {
     int64_t number;
     bool guarded;
   };
   struct Reduction {
-    Sighting sighting;
+    PendingFailure pending;
     WorkerPool::Task task;
     bool has_ended = false;
     bool is_cut_short = false;
@@ -92,13 +93,13 @@ class CampaignRun {
       if (WasCampaignInterrupted()) Hurry();
       if (HasEnoughFindings()) break;
       if (campaign_.reduces) RETURN_IF_ERROR(StartReductions());
-      if (!is_ending_) RETURN_IF_ERROR(StartLanes());
-    } while (!lanes_.empty() || !reductions_.empty());
+      if (!is_ending_) RETURN_IF_ERROR(StartChains());
+    } while (!chains_.empty() || !reductions_.empty());
     return absl::OkStatus();
   }
 
   std::vector<WorkerPool::Event> Events() {
-    if (lanes_.empty() && reductions_.empty()) return {};
+    if (chains_.empty() && reductions_.empty()) return {};
     return pool_.Wait();
   }
 
@@ -119,12 +120,12 @@ class CampaignRun {
            campaign_.max_findings.value_or(INT64_MAX);
   }
 
-  absl::Status StartLane(int64_t lane, bool guarded) {
+  absl::Status StartChain(int64_t chain, bool guarded) {
     ASSIGN_OR_RETURN(
         const WorkerPool::Task task,
-        pool_.Start(LaneRequest(lane, schedule_.Position(lane),
-                                schedule_.End(lane), guarded, proofs_)));
-    lanes_[task] = {lane, guarded};
+        pool_.Start(ChainRequest(chain, schedule_.Position(chain),
+                                 schedule_.End(chain), guarded, proofs_)));
+    chains_[task] = {chain, guarded};
     return absl::OkStatus();
   }
 
@@ -132,33 +133,34 @@ class CampaignRun {
     return std::ranges::count(reductions_, false, &Reduction::has_ended);
   }
 
-  absl::Status StartLanes() {
-    while (std::ssize(lanes_) + RunningReductions() < campaign_.jobs) {
-      const std::optional<int64_t> idle = schedule_.Next([&](int64_t lane) {
+  absl::Status StartChains() {
+    while (std::ssize(chains_) + RunningReductions() < campaign_.jobs) {
+      const std::optional<int64_t> idle = schedule_.Next([&](int64_t chain) {
         return std::ranges::any_of(
-            lanes_, [&](const auto& it) { return it.second.number == lane; });
+            chains_, [&](const auto& it) { return it.second.number == chain; });
       });
       if (!idle) break;
-      RETURN_IF_ERROR(StartLane(*idle, /*guarded=*/false));
+      RETURN_IF_ERROR(StartChain(*idle, /*guarded=*/false));
     }
     return absl::OkStatus();
   }
 
   void Hurry() {
-    for (const auto& [task, lane] : lanes_) pool_.Kill(task);
-    lanes_.clear();
+    for (const auto& [task, chain] : chains_) pool_.Kill(task);
+    chains_.clear();
     for (const Reduction& reduction : reductions_)
       pool_.Signal(reduction.task, SIGTERM);
   }
 
   absl::Status Handle(const WorkerPool::Event& event) {
-    const auto lane = lanes_.find(event.task);
+    const auto chain = chains_.find(event.task);
     const auto reduction =
         std::ranges::find(reductions_, event.task, &Reduction::task);
     if (event.shortage && IsSetupError(ShortageError(*event.shortage)))
       return ShortageError(*event.shortage);
     if (event.has_ended) {
-      if (lane != lanes_.end()) return EndLane(lanes_.extract(lane).mapped());
+      if (chain != chains_.end())
+        return EndChain(chains_.extract(chain).mapped());
       if (reduction != reductions_.end()) reduction->has_ended = true;
       return absl::OkStatus();
     }
@@ -171,54 +173,54 @@ class CampaignRun {
       reduction->finding = SavedFindingOf(message["finding"]);
       reduction->is_cut_short = message["is_cut_short"];
       reduction->is_repeated = message["is_repeated"];
-    } else if (lane != lanes_.end()) {
-      TakeOutcome(lane->second.number, message);
+    } else if (chain != chains_.end()) {
+      TakeOutcome(chain->second.number, message);
       // A program under way at the deadline is waited for, since it may hang.
-      if (is_ending_) pool_.Kill(lanes_.extract(lane).key());
+      if (is_ending_) pool_.Kill(chains_.extract(chain).key());
     }
     return absl::OkStatus();
   }
 
-  absl::Status EndLane(RunningLane lane) {
-    if (!schedule_.HasWork(lane.number)) return absl::OkStatus();
-    if (!lane.guarded) return StartLane(lane.number, /*guarded=*/true);
-    schedule_.Abandon(lane.number);
+  absl::Status EndChain(RunningChain chain) {
+    if (!schedule_.HasWork(chain.number)) return absl::OkStatus();
+    if (!chain.guarded) return StartChain(chain.number, /*guarded=*/true);
+    schedule_.Abandon(chain.number);
     return absl::OkStatus();
   }
 
-  void TakeOutcome(int64_t lane, const Json& outcome) {
-    schedule_.Advance(lane);
+  void TakeOutcome(int64_t chain, const Json& outcome) {
+    schedule_.Advance(chain);
     CountOutcome(outcome, state_);
     for (const Label key : outcome.value("proofs", Json::array()))
       proofs_.push_back(key);
-    if (!outcome.contains("sighting")) return;
-    Sighting sighting = SightingOf(outcome["sighting"]);
-    sighting.seconds = Seconds();
-    sighting.programs = state_.programs;
-    triage_.Admit(std::move(sighting));
+    if (!outcome.contains("failure")) return;
+    PendingFailure pending = PendingFailureOf(outcome["failure"]);
+    pending.seconds = Seconds();
+    pending.programs = state_.programs;
+    triage_.Admit(std::move(pending));
   }
 
-  bool HasItsTurn(const Sighting& sighting) const {
-    return (is_ending_ || !schedule_.HasWorkBefore(sighting.lane)) &&
+  bool HasItsTurn(const PendingFailure& pending) const {
+    return (is_ending_ || !schedule_.HasWorkBefore(pending.chain)) &&
            std::ranges::none_of(reductions_, [&](const Reduction& other) {
-             return other.sighting.signature == sighting.signature;
+             return other.pending.signature == pending.signature;
            });
   }
 
-  // A sighting stays in the state until its finding is saved.
+  // A failure stays in the state until its finding is saved.
   absl::Status StartReductions() {
-    std::deque<Sighting>& sightings = state_.sightings;
+    std::deque<PendingFailure>& pending_failures = state_.pending_failures;
     while (RunningReductions() < campaign_.jobs) {
       const auto next =
-          std::ranges::find_if(sightings, [&](const Sighting& it) {
+          std::ranges::find_if(pending_failures, [&](const PendingFailure& it) {
             return std::ranges::none_of(
                 reductions_, [&](const Reduction& other) {
-                  return other.sighting.index == it.index;
+                  return other.pending.index == it.index;
                 });
           });
-      if (next == sightings.end() || !HasItsTurn(*next)) break;
+      if (next == pending_failures.end() || !HasItsTurn(*next)) break;
       if (triage_.IsExplained(*next)) {
-        sightings.erase(next);
+        pending_failures.erase(next);
         continue;
       }
       ASSIGN_OR_RETURN(
@@ -238,19 +240,20 @@ class CampaignRun {
       if (done.is_cut_short && !before_haste_) before_haste_ = state_;
       // Its case would hold a program that never failed.
       const bool is_stale =
-          state_.inherited.erase(done.sighting.index) > 0 && !done.is_repeated;
-      if (is_stale) state_.unrepeated.insert(done.sighting.index);
+          state_.inherited.erase(done.pending.index) > 0 && !done.is_repeated;
+      if (is_stale) state_.unrepeated.insert(done.pending.index);
       const bool is_new =
           done.finding && !is_stale && !triage_.IsExplained(*done.finding);
       if (is_new) {
         ASSIGN_OR_RETURN(done.finding->folder,
                          MoveCase(done.finding->folder, campaign_.out));
       }
-      ++state_.reductions[done.sighting.signature];
-      std::erase_if(state_.sightings, [&](const Sighting& sighting) {
-        return sighting.index == done.sighting.index;
-      });
-      if (!done.finding) state_.lost.push_back(done.sighting.index);
+      ++state_.reductions[done.pending.signature];
+      std::erase_if(state_.pending_failures,
+                    [&](const PendingFailure& pending) {
+                      return pending.index == done.pending.index;
+                    });
+      if (!done.finding) state_.lost.push_back(done.pending.index);
       if (is_new) RETURN_IF_ERROR(Keep(*done.finding));
     }
     return absl::OkStatus();
@@ -286,12 +289,12 @@ class CampaignRun {
   absl::Time next_save_ = absl::InfinitePast();
   bool is_ending_ = false;
 
-  LaneSchedule schedule_;
+  ChainSchedule schedule_;
   Triage triage_;
   std::vector<Label> proofs_;
   std::unique_ptr<TemporaryFolder> drafts_;
   WorkerPool pool_;
-  std::map<WorkerPool::Task, RunningLane> lanes_;
+  std::map<WorkerPool::Task, RunningChain> chains_;
   std::deque<Reduction> reductions_;
 };
 

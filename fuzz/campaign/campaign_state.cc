@@ -19,24 +19,56 @@ namespace hlocheck {
 // The members' names are the file's keys.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecipePart, features, steps)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recipe, parts, input_set)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sighting, lane, index, seconds, programs,
-                                   recipe, signature, names_a_place, ops,
-                                   pipeline, verdict, stage, reason)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SavedFinding, cause, verdict,
                                    is_unsafe_rewrite, culprit, text, folder,
                                    instructions, index, seconds, programs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CampaignState, settings, programs,
                                    backend_runs, seconds, cleared, inconclusive,
                                    suspects, unsupported, failures, lost, fired,
-                                   rewrites, features, findings, next_lane,
-                                   open_lanes, sightings, reductions,
+                                   rewrites, features, findings, reductions,
                                    passed_over)
+
+// The file calls a chain a lane, and a pending failure a sighting.
+template <typename Pending, typename Visit>
+void VisitKeys(Pending& it, Visit visit) {
+  visit("lane", it.chain);
+  visit("index", it.index);
+  visit("seconds", it.seconds);
+  visit("programs", it.programs);
+  visit("recipe", it.recipe);
+  visit("signature", it.signature);
+  visit("names_a_place", it.names_a_place);
+  visit("ops", it.ops);
+  visit("pipeline", it.pipeline);
+  visit("verdict", it.verdict);
+  visit("stage", it.stage);
+  visit("reason", it.reason);
+}
+
+// NOLINTBEGIN(readability-identifier-naming): the library looks for these.
+void to_json(Json& json, const PendingFailure& pending) {
+  VisitKeys(pending,
+            [&](const char* key, const auto& value) { json[key] = value; });
+}
+
+void from_json(const Json& json, PendingFailure& pending) {
+  VisitKeys(pending,
+            [&](const char* key, auto& value) { json.at(key).get_to(value); });
+}
+// NOLINTEND(readability-identifier-naming)
 
 namespace {
 
 namespace fs = std::filesystem;
 
 constexpr int kFormatVersion = 1;
+
+template <typename State, typename Visit>
+void VisitRenamedKeys(State& state, Visit visit) {
+  visit("next_lane", state.next_chain);
+  visit("open_lanes", state.open_chains);
+  visit("sightings", state.pending_failures);
+}
 
 // The first states of this format lack these.
 template <typename State, typename Visit>
@@ -73,8 +105,8 @@ std::string LineOf(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-Json ToJson(const Sighting& sighting) { return sighting; }
-Sighting SightingOf(const Json& json) { return json; }
+Json ToJson(const PendingFailure& pending) { return pending; }
+PendingFailure PendingFailureOf(const Json& json) { return json; }
 Json ToJson(const SavedFinding& finding) { return finding; }
 SavedFinding SavedFindingOf(const Json& json) { return json; }
 
@@ -101,8 +133,9 @@ absl::StatusOr<std::string> NewStateFile(const std::string& out) {
 
 absl::Status SaveState(const std::string& path, const CampaignState& state) {
   Json json = state;
-  VisitLaterKeys(
-      state, [&](const char* key, const auto& value) { json[key] = value; });
+  auto write = [&](const char* key, const auto& value) { json[key] = value; };
+  VisitRenamedKeys(state, write);
+  VisitLaterKeys(state, write);
   json["format_version"] = kFormatVersion;
   return WriteFile(path, LineOf(json) + "\n");
 }
@@ -128,6 +161,9 @@ absl::StatusOr<CampaignState> LoadState(const std::string& path) {
                        ", and this hlocheck reads version ", kFormatVersion));
     }
     auto state = json.get<CampaignState>();
+    VisitRenamedKeys(state, [&](const char* key, auto& value) {
+      json.at(key).get_to(value);
+    });
     VisitLaterKeys(state, [&](const char* key, auto& value) {
       value = json.value(key, value);
     });

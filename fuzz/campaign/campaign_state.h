@@ -22,8 +22,8 @@ namespace hlocheck {
 using CampaignSettings = std::map<std::string, std::vector<std::string>>;
 
 // A program that failed, and has not yet been reduced.
-struct Sighting {
-  int64_t lane = 0;
+struct PendingFailure {
+  int64_t chain = 0;
   int64_t index = 0;
   double seconds = 0;
   int64_t programs = 0;
@@ -77,28 +77,29 @@ struct CampaignState {
   std::set<std::string> features{};
   std::vector<SavedFinding> findings{};
 
-  int64_t next_lane = 0;
-  // Each lane that has begun and not ended, with its next position.
-  std::map<int64_t, int64_t> open_lanes{};
-  std::deque<Sighting> sightings{};             // By lane, then by index.
+  int64_t next_chain = 0;
+  // Each chain that has begun and not ended, with its next position.
+  std::map<int64_t, int64_t> open_chains{};
+  // By chain, then by index.
+  std::deque<PendingFailure> pending_failures{};
   std::map<std::string, int64_t> reductions{};  // By signature.
   std::set<std::string> passed_over{};  // The known causes that came up.
   // The names of cases that were saved before their reduction had ended. Their
-  // failures are still among the sightings.
+  // failures are still pending.
   std::vector<std::string> hasty_cases{};
   // Whether its last run is still going on, or ended before its time or its
   // programs were up. After a merge, whether that is so of any shard.
   bool is_cut_short = false;
-  // By index, the sightings of another build, whose recipes may stand for other
-  // programs here; and those of them that did not fail again.
+  // By index, the pending failures of another build, whose recipes may stand
+  // for other programs here; and those of them that did not fail again.
   std::set<int64_t> inherited{};
   std::set<int64_t> unrepeated{};
 };
 
 // As one line.
 std::string LineOf(const Json& json);
-Json ToJson(const Sighting& sighting);
-Sighting SightingOf(const Json& json);
+Json ToJson(const PendingFailure& pending);
+PendingFailure PendingFailureOf(const Json& json);
 Json ToJson(const SavedFinding& finding);
 SavedFinding SavedFindingOf(const Json& json);
 

@@ -8,11 +8,11 @@
 #include "absl/strings/match.h"
 #include "check/cases/cause.h"
 #include "check/cases/saved_case.h"
-#include "check/probes.h"
 #include "check/report/report_text.h"
-#include "check/search.h"
+#include "check/search/probes.h"
+#include "check/search/search.h"
 #include "check/stages/pass_command.h"
-#include "fuzz/campaign/lane.h"
+#include "fuzz/campaign/chain.h"
 #include "fuzz/campaign/shrinker.h"
 #include "hlo/status_macros.h"
 #include "nlohmann/json.hpp"
@@ -38,12 +38,12 @@ bool RunsOnlyOurCode(const Pipeline& pipeline) {
          std::ranges::count(pipeline.passes, kPassCommand, &Pass::name) == 0;
 }
 
-Sighting SightingIn(const Campaign& campaign, int64_t lane,
-                    const CheckedProgram& checked) {
+PendingFailure PendingFailureIn(const Campaign& campaign, int64_t chain,
+                                const CheckedProgram& checked) {
   const Failure& failure = checked.finding.failure();
   std::set<std::string> ops = OpsIn(checked.finding.program.module);
   ops.merge(TypesIn(checked.finding.program.module));
-  return {.lane = lane,
+  return {.chain = chain,
           .index = checked.index,
           .recipe = checked.recipe,
           .signature = SignatureOf(failure),
@@ -65,14 +65,14 @@ Json ObligationsOf(const Report& report) {
   for (const Stage& stage : report.stages) {
     if (!stage.pass || report.failure) continue;
     for (const Settled& it : stage.pass->obligations) {
-      if (it.grounds == Grounds::kStructure) continue;
-      all.push_back({stage.name, IsProof(it.grounds), it.unproved});
+      if (it.decided_by == JudgeKind::kStructure) continue;
+      all.push_back({stage.name, IsProof(it.decided_by), it.unproved});
     }
   }
   return all;
 }
 
-absl::StatusOr<Json> OutcomeOf(const Campaign& campaign, int64_t lane,
+absl::StatusOr<Json> OutcomeOf(const Campaign& campaign, int64_t chain,
                                const CheckedProgram& checked) {
   const auto& [program, report] = checked.finding;
   const Verdict verdict = report.Worst().verdict;
@@ -98,7 +98,7 @@ absl::StatusOr<Json> OutcomeOf(const Campaign& campaign, int64_t lane,
         reason.substr(0, std::min(reason.find('\n'), kLongestReason));
   }
   if (report.failure)
-    outcome["sighting"] = ToJson(SightingIn(campaign, lane, checked));
+    outcome["failure"] = ToJson(PendingFailureIn(campaign, chain, checked));
   if (campaign.saves_undecided && !report.failure &&
       verdict > Verdict::kRewrite) {
     RETURN_IF_ERROR(SaveCase(campaign.out, program, campaign.pipelines[0],
@@ -113,15 +113,15 @@ absl::Status CheckPrograms(const Campaign& campaign, int64_t number,
                            WorkerPool::Send send) {
   CheckOptions options = campaign.check;
   options.guarded = guarded;
-  ProgramLane lane(campaign.seed, number, campaign.focus, campaign.pipelines,
-                   options, campaign.survey_rarity);
+  ProgramChain chain(campaign.seed, number, campaign.focus, campaign.pipelines,
+                     options, campaign.survey_rarity);
   for (int64_t position = 0; position < end; ++position) {
     if (!options.guarded) alarm(kUnguardedSeconds);
     if (position < first) {
-      RETURN_IF_ERROR(lane.SkipNext());
+      RETURN_IF_ERROR(chain.SkipNext());
       continue;
     }
-    ASSIGN_OR_RETURN(const CheckedProgram checked, lane.CheckNext());
+    ASSIGN_OR_RETURN(const CheckedProgram checked, chain.CheckNext());
     ASSIGN_OR_RETURN(const Json outcome, OutcomeOf(campaign, number, checked));
     alarm(0);
     send(LineOf(outcome));
@@ -130,22 +130,22 @@ absl::Status CheckPrograms(const Campaign& campaign, int64_t number,
 }
 
 absl::StatusOr<SavedFinding> ReduceAndSave(
-    const Campaign& campaign, const Sighting& sighting,
+    const Campaign& campaign, const PendingFailure& pending,
     const std::string& folder, const std::function<bool()>& goes_on) {
   Finding finding;
-  Failure seen{.stage = sighting.stage,
-               .judgement = {.verdict = VerdictFromName(sighting.verdict)
+  Failure seen{.stage = pending.stage,
+               .judgement = {.verdict = VerdictFromName(pending.verdict)
                                             .value_or(Verdict::kCrash),
-                             .reason = sighting.reason},
-               .pipeline = campaign.pipelines.at(sighting.pipeline)};
-  ASSIGN_OR_RETURN(finding.program, Generate(sighting.recipe, campaign.focus));
+                             .reason = pending.reason},
+               .pipeline = campaign.pipelines.at(pending.pipeline)};
+  ASSIGN_OR_RETURN(finding.program, Generate(pending.recipe, campaign.focus));
   ASSIGN_OR_RETURN(finding,
                    CheckWithWitness(finding.program, campaign.check,
                                     CheckPipelines{{&seen.pipeline, 1}}));
   bool is_unsafe_rewrite = false;
   if (finding.report.failure) {
     finding =
-        Shrink(std::move(finding), sighting.recipe, campaign.focus,
+        Shrink(std::move(finding), pending.recipe, campaign.focus,
                {.check = campaign.check,
                 .goes_on = [&](const Program&, int64_t) { return goes_on(); }});
     is_unsafe_rewrite = IsUnsafeRewrite(finding, campaign.check);
@@ -161,9 +161,9 @@ absl::StatusOr<SavedFinding> ReduceAndSave(
                      .culprit = LineOf(CulpritJson(finding.report)),
                      .text = VerdictText(finding.report),
                      .instructions = finding.program.module.InstructionCount(),
-                     .index = sighting.index,
-                     .seconds = sighting.seconds,
-                     .programs = sighting.programs};
+                     .index = pending.index,
+                     .seconds = pending.seconds,
+                     .programs = pending.programs};
   ASSIGN_OR_RETURN(saved.folder,
                    SaveCase(folder, finding.program, failure.pipeline,
                             finding.report, campaign.seed));
@@ -175,7 +175,7 @@ absl::Status SendReduced(const Campaign& campaign, const Json& request,
                          WorkerPool::Send send) {
   bool is_cut_short = false;
   ASSIGN_OR_RETURN(const SavedFinding saved,
-                   ReduceAndSave(campaign, SightingOf(request["sighting"]),
+                   ReduceAndSave(campaign, PendingFailureOf(request["failure"]),
                                  request["folder"], [&] {
                                    is_cut_short = !goes_on();
                                    return !is_cut_short;
@@ -187,7 +187,7 @@ absl::Status SendReduced(const Campaign& campaign, const Json& request,
   return absl::OkStatus();
 }
 
-// A search remembers its rulings, which must not pass from task to task.
+// A search remembers its decisions, which must not pass from task to task.
 Campaign WithNewSearch(Campaign campaign, const Json& proofs) {
   if (campaign.search == nullptr) return campaign;
   campaign.search = std::make_shared<Search>(campaign.search->options());
@@ -200,14 +200,14 @@ Campaign WithNewSearch(Campaign campaign, const Json& proofs) {
 bool CarryOut(const Campaign& common, const Json& request,
               const std::function<bool()>& goes_on, WorkerPool::Send send) {
   const Campaign campaign = WithNewSearch(common, request["proofs"]);
-  if (request.contains("sighting")) {
+  if (request.contains("failure")) {
     SendStatus(SendReduced(campaign, request, goes_on, send), send);
     return true;
   }
   const bool guarded =
       request["guarded"].get<bool>() || campaign.search != nullptr ||
       !std::ranges::all_of(campaign.pipelines, RunsOnlyOurCode);
-  SendStatus(CheckPrograms(campaign, request["lane"], request["first"],
+  SendStatus(CheckPrograms(campaign, request["chain"], request["first"],
                            request["end"], guarded, send),
              send);
   return guarded;
@@ -215,20 +215,20 @@ bool CarryOut(const Campaign& common, const Json& request,
 
 }  // namespace
 
-std::string LaneRequest(int64_t lane, int64_t first, int64_t end, bool guarded,
-                        const std::vector<Label>& proofs) {
-  return LineOf({{"lane", lane},
+std::string ChainRequest(int64_t chain, int64_t first, int64_t end,
+                         bool guarded, const std::vector<Label>& proofs) {
+  return LineOf({{"chain", chain},
                  {"first", first},
                  {"end", end},
                  {"guarded", guarded},
                  {"proofs", proofs}});
 }
 
-std::string ReductionRequest(const Sighting& sighting,
+std::string ReductionRequest(const PendingFailure& pending,
                              const std::string& folder,
                              const std::vector<Label>& proofs) {
   return LineOf(
-      {{"sighting", ToJson(sighting)}, {"folder", folder}, {"proofs", proofs}});
+      {{"failure", ToJson(pending)}, {"folder", folder}, {"proofs", proofs}});
 }
 
 WorkerPool::Serve TaskServer(const Campaign& campaign,

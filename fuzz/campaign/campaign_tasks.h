@@ -18,11 +18,11 @@ namespace hlocheck {
 // Asks for the outcome of each program from position `first` up to `end`.
 // Unless it is `guarded`, passes and generated code run in the worker itself,
 // which dies if one of them crashes or is slow. `proofs` need no second proof.
-std::string LaneRequest(int64_t lane, int64_t first, int64_t end, bool guarded,
-                        const std::vector<Label>& proofs);
+std::string ChainRequest(int64_t chain, int64_t first, int64_t end,
+                         bool guarded, const std::vector<Label>& proofs);
 
 // Asks to save the reduced case in `folder`, and to send it as a "finding".
-std::string ReductionRequest(const Sighting& sighting,
+std::string ReductionRequest(const PendingFailure& pending,
                              const std::string& folder,
                              const std::vector<Label>& proofs);
 

@@ -40,7 +40,7 @@ void CountOutcome(const Json& outcome, CampaignState& state) {
     ++state.obligations[it[0]];
     ++(it[1] ? state.proved[it[0]] : state.unproved[it[2]]);
   }
-  if (outcome.contains("sighting")) state.failures.push_back(index);
+  if (outcome.contains("failure")) state.failures.push_back(index);
 }
 
 }  // namespace hlocheck

@@ -7,7 +7,7 @@
 
 namespace hlocheck {
 
-// `outcome` is as a lane's task sends it.
+// `outcome` is as a chain's task sends it.
 void CountOutcome(const Json& outcome, CampaignState& state);
 
 }  // namespace hlocheck

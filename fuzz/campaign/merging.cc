@@ -10,7 +10,7 @@
 #include "absl/strings/str_split.h"
 #include "check/cases/cause.h"
 #include "check/cases/saved_case.h"
-#include "fuzz/campaign/lane.h"
+#include "fuzz/campaign/chain.h"
 #include "hlo/status_macros.h"
 
 namespace hlocheck {
@@ -83,12 +83,12 @@ void Add(CampaignState& whole, CampaignState& part) {
   whole.cleared += part.cleared;
   whole.inconclusive += part.inconclusive;
   whole.unsupported += part.unsupported;
-  whole.next_lane = std::max(whole.next_lane, part.next_lane);
+  whole.next_chain = std::max(whole.next_chain, part.next_chain);
   Append(whole.suspects, part.suspects);
   Append(whole.failures, part.failures);
   Append(whole.lost, part.lost);
   Append(whole.findings, part.findings);
-  Append(whole.sightings, part.sightings);
+  Append(whole.pending_failures, part.pending_failures);
   AddCounts(whole.declined, part.declined);
   AddCounts(whole.fired, part.fired);
   AddCounts(whole.rewrites, part.rewrites);
@@ -100,7 +100,7 @@ void Add(CampaignState& whole, CampaignState& part) {
   whole.unrepeated.merge(part.unrepeated);
   whole.features.merge(part.features);
   whole.passed_over.merge(part.passed_over);
-  whole.open_lanes.merge(part.open_lanes);
+  whole.open_chains.merge(part.open_chains);
 }
 
 // The first of each cause, in the order in which one process would meet them.
@@ -156,28 +156,28 @@ absl::StatusOr<MergedShards> MergeShards(std::span<const std::string> folders,
   MergedShards merged{{.settings = parts[0].state.settings}};
   CampaignState& whole = merged.state;
   const int64_t count = parts[0].shard.count;
-  std::map<int64_t, int64_t> next_lanes;
+  std::map<int64_t, int64_t> next_chains;
   for (Part& part : parts) {
-    if (!next_lanes.emplace(part.shard.index, part.state.next_lane).second)
+    if (!next_chains.emplace(part.shard.index, part.state.next_chain).second)
       continue;
     Add(whole, part.state);
     if (part.state.is_cut_short) merged.cut_short.push_back(part.shard.index);
   }
   for (int64_t index = 0; index < count; ++index) {
-    if (next_lanes.emplace(index, 0).second) merged.missing.push_back(index);
+    if (next_chains.emplace(index, 0).second) merged.missing.push_back(index);
   }
   std::ranges::sort(merged.cut_short);
   whole.is_cut_short = !merged.missing.empty() || !merged.cut_short.empty();
   // So that --resume does what a slower shard did not get to.
-  for (const auto& [index, next] : next_lanes) {
-    for (int64_t lane = next / count * count + index; lane < whole.next_lane;
-         lane += count) {
-      if (lane >= next) whole.open_lanes[lane] = 0;
+  for (const auto& [index, next] : next_chains) {
+    for (int64_t chain = next / count * count + index; chain < whole.next_chain;
+         chain += count) {
+      if (chain >= next) whole.open_chains[chain] = 0;
     }
   }
   whole.findings = Grouped(std::move(whole.findings));
-  std::ranges::sort(whole.sightings, {},
-                    [](const Sighting& it) { return OrderOf(it.index); });
+  std::ranges::sort(whole.pending_failures, {},
+                    [](const PendingFailure& it) { return OrderOf(it.index); });
   return merged;
 }
 

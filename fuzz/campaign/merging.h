@@ -1,4 +1,5 @@
-// Making one campaign of its shards.
+// Joins the shards of a campaign, which ran apart, into the state of one whole
+// campaign.
 
 #ifndef FUZZ_CAMPAIGN_MERGING_H_
 #define FUZZ_CAMPAIGN_MERGING_H_
@@ -19,7 +20,7 @@ struct Shard {
   // From "I/N".
   static absl::StatusOr<Shard> Parse(std::string_view text);
 
-  bool Has(int64_t lane) const { return lane % count == index; }
+  bool Has(int64_t chain) const { return chain % count == index; }
 
   int64_t index = 0;
   int64_t count = 1;

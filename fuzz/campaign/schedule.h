@@ -1,4 +1,4 @@
-// Which programs of a campaign are still to be checked, lane by lane.
+// Which programs of a campaign are still to be checked, chain by chain.
 
 #ifndef FUZZ_CAMPAIGN_SCHEDULE_H_
 #define FUZZ_CAMPAIGN_SCHEDULE_H_
@@ -12,24 +12,25 @@
 
 namespace hlocheck {
 
-// Keeps `next_lane` and `open_lanes` of the state.
-class LaneSchedule {
+// Keeps `next_chain` and `open_chains` of the state.
+class ChainSchedule {
  public:
-  LaneSchedule(const Campaign& campaign, CampaignState& state);
+  ChainSchedule(const Campaign& campaign, CampaignState& state);
 
-  // The first lane that has programs left and is not running.
-  std::optional<int64_t> Next(absl::FunctionRef<bool(int64_t lane)> is_running);
+  // The first chain that has programs left and is not running.
+  std::optional<int64_t> Next(
+      absl::FunctionRef<bool(int64_t chain)> is_running);
 
   // Its programs in this run are those from Position up to End.
-  int64_t Position(int64_t lane) const { return state_.open_lanes.at(lane); }
-  int64_t End(int64_t lane) const;
-  bool HasWork(int64_t lane) const;
-  bool HasWorkBefore(int64_t lane) const;
+  int64_t Position(int64_t chain) const { return state_.open_chains.at(chain); }
+  int64_t End(int64_t chain) const;
+  bool HasWork(int64_t chain) const;
+  bool HasWorkBefore(int64_t chain) const;
 
   // The program at its position is checked.
-  void Advance(int64_t lane);
-  // hlocheck died on that program, on which the rest of the lane depends.
-  void Abandon(int64_t lane);
+  void Advance(int64_t chain);
+  // hlocheck died on that program, on which the rest of the chain depends.
+  void Abandon(int64_t chain);
 
  private:
   const Shard shard_;

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "check/cases/cause.h"
-#include "fuzz/campaign/lane.h"
+#include "fuzz/campaign/chain.h"
 
 namespace hlocheck {
 namespace {
@@ -14,21 +14,21 @@ constexpr int64_t kMostSamples = 8;
 
 }  // namespace
 
-void Triage::Admit(Sighting sighting) {
-  if (IsExplained(sighting) || IsRepeat(sighting)) return;
+void Triage::Admit(PendingFailure pending) {
+  if (IsExplained(pending) || IsRepeat(pending)) return;
   const auto place = std::ranges::upper_bound(
-      state_.sightings, OrderOf(sighting.index), {},
-      [](const Sighting& it) { return OrderOf(it.index); });
-  state_.sightings.insert(place, std::move(sighting));
+      state_.pending_failures, OrderOf(pending.index), {},
+      [](const PendingFailure& it) { return OrderOf(it.index); });
+  state_.pending_failures.insert(place, std::move(pending));
 }
 
-bool Triage::IsExplained(const Sighting& sighting) {
-  const bool may_be_old = IsExplained(sighting.signature, sighting.ops);
-  const int64_t reductions = state_.reductions[sighting.signature];
-  if (sighting.names_a_place) return may_be_old || reductions > 0;
+bool Triage::IsExplained(const PendingFailure& pending) {
+  const bool may_be_old = IsExplained(pending.signature, pending.ops);
+  const int64_t reductions = state_.reductions[pending.signature];
+  if (pending.names_a_place) return may_be_old || reductions > 0;
   // A bug in common ops would hide all others at its stage.
   const bool is_sampled = reductions < kMostSamples &&
-                          sighting.index / kLanesAbreast % kSampleRarity == 0;
+                          pending.index / kChainsAbreast % kSampleRarity == 0;
   return may_be_old && !is_sampled;
 }
 
@@ -49,12 +49,13 @@ bool Triage::IsExplained(std::string_view signature,
 }
 
 // Of those that wait and name one place, only the first will be reduced.
-bool Triage::IsRepeat(const Sighting& sighting) const {
-  return sighting.names_a_place &&
-         std::ranges::any_of(state_.sightings, [&](const Sighting& other) {
-           return other.signature == sighting.signature &&
-                  OrderOf(other.index) < OrderOf(sighting.index);
-         });
+bool Triage::IsRepeat(const PendingFailure& pending) const {
+  return pending.names_a_place &&
+         std::ranges::any_of(
+             state_.pending_failures, [&](const PendingFailure& other) {
+               return other.signature == pending.signature &&
+                      OrderOf(other.index) < OrderOf(pending.index);
+             });
 }
 
 }  // namespace hlocheck

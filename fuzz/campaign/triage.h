@@ -12,22 +12,22 @@
 
 namespace hlocheck {
 
-// Keeps `sightings` and `passed_over` of the state.
+// Keeps `pending_failures` and `passed_over` of the state.
 class Triage {
  public:
   Triage(const std::set<std::string>& known_causes, CampaignState& state)
       : known_causes_(known_causes), state_(state) {}
 
   // Puts it among those that wait to be reduced, unless it is old news.
-  void Admit(Sighting sighting);
+  void Admit(PendingFailure pending);
 
-  bool IsExplained(const Sighting& sighting);
+  bool IsExplained(const PendingFailure& pending);
   bool IsExplained(const SavedFinding& finding);
 
  private:
   bool IsExplained(std::string_view signature,
                    const std::set<std::string>& ops);
-  bool IsRepeat(const Sighting& sighting) const;
+  bool IsRepeat(const PendingFailure& pending) const;
 
   const std::set<std::string>& known_causes_;
   CampaignState& state_;

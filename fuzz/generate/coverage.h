@@ -1,4 +1,5 @@
-// What a module exercises, as a set of short phrases.
+// Describes what a module exercises as a set of short phrases, by which a
+// campaign tells whether a program brings anything new.
 
 #ifndef FUZZ_GENERATE_COVERAGE_H_
 #define FUZZ_GENERATE_COVERAGE_H_

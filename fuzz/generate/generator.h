@@ -1,4 +1,12 @@
-// From a recipe to a module and its inputs.
+// Makes a module and its inputs from a recipe, which is a list of random
+// numbers.
+//
+//   const Recipe recipe = DrawRecipe(/*seed=*/1, /*index=*/0);
+//   absl::StatusOr<Program> program =
+//       Generate(recipe, {.ops = {Opcode::kPad}});
+//
+// The same recipe and focus always give the same program. menu.h lists the
+// steps that it is made of.
 
 #ifndef FUZZ_GENERATE_GENERATOR_H_
 #define FUZZ_GENERATE_GENERATOR_H_

@@ -1,4 +1,5 @@
-// The kinds of step, and the subset of them that one program draws from.
+// The kinds of step that the generator can take, each of which adds an op or a
+// few, and the choice of those that one program draws from: its menu.
 
 #ifndef FUZZ_GENERATE_MENU_H_
 #define FUZZ_GENERATE_MENU_H_

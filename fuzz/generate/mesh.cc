@@ -2,7 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "hlo/io/annotation_text.h"
+#include "hlo/io/text/annotation_text.h"
 
 namespace hlocheck {
 namespace {

@@ -16,19 +16,8 @@
 
 namespace hlocheck {
 
-// A set of TypeKinds.
-using Kinds = unsigned;
-constexpr Kinds KindsOf(TypeKind kind) { return 1U << static_cast<int>(kind); }
-inline constexpr Kinds kPreds = KindsOf(TypeKind::kPred);
-inline constexpr Kinds kSigneds = KindsOf(TypeKind::kSigned);
-inline constexpr Kinds kIntegers = kSigneds | KindsOf(TypeKind::kUnsigned);
-inline constexpr Kinds kFloats = KindsOf(TypeKind::kFloat);
-inline constexpr Kinds kComplexes = KindsOf(TypeKind::kComplex);
-inline constexpr Kinds kInexact = kFloats | kComplexes;
 inline constexpr Kinds kReals = kIntegers | kFloats;
-inline constexpr Kinds kNumbers = kReals | kComplexes;
 inline constexpr Kinds kOrdered = kReals | kPreds;
-inline constexpr Kinds kAnyKind = kNumbers | kPreds;
 
 // The most elements in an operand of an op whose cost is not linear in them.
 inline constexpr int64_t kFewElements = 1200;

@@ -13,7 +13,7 @@
 #include "absl/strings/strip.h"
 #include "hlo/annotations/result_accuracy.h"
 #include "hlo/annotations/tiles.h"
-#include "hlo/io/annotation_text.h"
+#include "hlo/io/text/annotation_text.h"
 
 namespace hlocheck {
 namespace {

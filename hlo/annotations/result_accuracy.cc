@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/numbers.h"
-#include "hlo/io/annotation_text.h"
+#include "hlo/io/text/annotation_text.h"
 
 namespace hlocheck {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "hlo/io/annotation_text.h"
-#include "hlo/io/value_text.h"
+#include "hlo/io/text/annotation_text.h"
+#include "hlo/io/text/value_text.h"
 #include "hlo/status_macros.h"
 
 namespace hlocheck {

@@ -5,9 +5,9 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "hlo/io/alias_rules.h"
-#include "hlo/io/annotation_text.h"
 #include "hlo/io/proto/devices.h"
 #include "hlo/io/proto/fields.h"
+#include "hlo/io/text/annotation_text.h"
 #include "hlo/status_macros.h"
 
 namespace hlocheck {

@@ -1,4 +1,5 @@
-// Holds the reading of one file to its ReadLimits.
+// Counts what the reading of one file takes, and refuses it once that is past
+// its ReadLimits.
 
 #ifndef HLO_IO_BUDGET_H_
 #define HLO_IO_BUDGET_H_

@@ -1,4 +1,4 @@
-// Whole files in and out.
+// Reads and writes whole files, with errors that name the file and the cause.
 
 #ifndef HLO_IO_FILE_H_
 #define HLO_IO_FILE_H_

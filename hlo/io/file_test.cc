@@ -8,8 +8,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "hlo/io/npy.h"
-#include "hlo/io/npz.h"
+#include "hlo/io/arrays/npy.h"
+#include "hlo/io/arrays/npz.h"
 #include "hlo/io/parser.h"
 #include "hlo/io/printer.h"
 

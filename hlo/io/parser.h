@@ -1,4 +1,12 @@
-// HLO text, in XLA's long or short form, to a verified module.
+// Reads HLO text, in XLA's long or short form, and verifies the module.
+//
+//   absl::StatusOr<Module> module = ParseModule(R"(
+//     ENTRY main {
+//       x = f32[4] parameter(0)
+//       ROOT y = f32[4] tanh(x)
+//     })");
+//
+// decoding.h takes the bytes of a file in any form, protos included.
 
 #ifndef HLO_IO_PARSER_H_
 #define HLO_IO_PARSER_H_

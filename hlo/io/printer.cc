@@ -6,12 +6,12 @@
 #include <unordered_map>
 
 #include "absl/strings/str_cat.h"
-#include "hlo/io/annotation_text.h"
-#include "hlo/io/attribute_text.h"
-#include "hlo/io/callee_text.h"
-#include "hlo/io/metadata_text.h"
-#include "hlo/io/name_table.h"
 #include "hlo/io/stand_ins.h"
+#include "hlo/io/text/annotation_text.h"
+#include "hlo/io/text/attribute_text.h"
+#include "hlo/io/text/callee_text.h"
+#include "hlo/io/text/metadata_text.h"
+#include "hlo/io/text/name_table.h"
 
 namespace hlocheck {
 namespace {

@@ -1,4 +1,4 @@
-// A module as HLO text that XLA parses.
+// Writes a module as HLO text that XLA parses.
 
 #ifndef HLO_IO_PRINTER_H_
 #define HLO_IO_PRINTER_H_

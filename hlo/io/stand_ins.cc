@@ -9,8 +9,8 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
-#include "hlo/io/annotation_text.h"
-#include "hlo/io/attribute_text.h"
+#include "hlo/io/text/annotation_text.h"
+#include "hlo/io/text/attribute_text.h"
 #include "hlo/libraries/meaning.h"
 #include "hlo/status_macros.h"
 

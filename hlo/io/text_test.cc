@@ -8,7 +8,7 @@
 #include "absl/strings/str_replace.h"
 #include "hlo/io/parser.h"
 #include "hlo/io/printer.h"
-#include "hlo/io/value_text.h"
+#include "hlo/io/text/value_text.h"
 
 namespace hlocheck {
 namespace {

@@ -7,68 +7,9 @@ namespace {
 using enum Opcode;
 
 bool AcceptsType(Opcode opcode, ElementType type) {
-  const bool inexact = IsFloat(type) || IsComplex(type);
-  switch (opcode) {
-    case kCbrt:
-    case kCeil:
-    case kErf:
-    case kFloor:
-    case kFma:
-    case kIsFinite:
-    case kReducePrecision:
-    case kRoundNearestAfz:
-    case kRoundNearestEven:
-      return IsFloat(type);
-    case kAcos:
-    case kAcosh:
-    case kAsin:
-    case kAsinh:
-    case kAtanh:
-    case kCos:
-    case kCosh:
-    case kExp:
-    case kExp2:
-    case kExpm1:
-    case kImag:
-    case kLog:
-    case kLog1p:
-    case kLog2:
-    case kLogistic:
-    case kReal:
-    case kRsqrt:
-    case kSin:
-    case kSinh:
-    case kSqrt:
-    case kTan:
-    case kTanh:
-      return inexact;
-    case kAbs:
-    case kSign:
-      return inexact || IsSigned(type);
-    case kClz:
-    case kMulhi:
-    case kPopcnt:
-      return IsInteger(type);
-    case kAnd:
-    case kNot:
-    case kOr:
-    case kXor:
-      return !inexact;
-    case kComplex:
-      return type == ElementType::kF32 || type == ElementType::kF64;
-    case kAtan2:
-    case kDivide:
-    case kNegate:
-    case kPower:
-    case kRemainder:
-    case kShiftLeft:
-    case kShiftRightArithmetic:
-    case kShiftRightLogical:
-    case kSubtract:
-      return type != ElementType::kPred;
-    default:
-      return true;
-  }
+  if (opcode == kComplex)
+    return type == ElementType::kF32 || type == ElementType::kF64;
+  return (InfoOf(opcode).takes & KindsOf(KindOf(type))) != 0;
 }
 
 absl::Status CheckComparisonType(const Instruction& op, ElementType type) {
@@ -85,32 +26,25 @@ absl::Status CheckComparisonType(const Instruction& op, ElementType type) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<ElementType> ResultType(const Instruction& op,
-                                       ElementType type) {
-  switch (op.opcode) {
-    case kAbs:
-    case kImag:
-    case kReal:
-      return ComponentType(type);
-    case kCompare:
-      RETURN_IF_ERROR(CheckComparisonType(op, type));
-      return ElementType::kPred;
-    case kIsFinite:
-      return ElementType::kPred;
-    case kComplex:
-      return type == ElementType::kF32 ? ElementType::kC64 : ElementType::kC128;
-    case kConvert: {
-      ASSIGN_OR_RETURN(const Shape declared, DeclaredArray(op));
-      return declared.type();
-    }
-    case kReducePrecision:
-      REQUIRE(
-          op.Get(attr::kExponentBits) >= 1 && op.Get(attr::kMantissaBits) >= 0,
+absl::Status CheckAttributes(const Instruction& op, ElementType type) {
+  if (op.opcode == kCompare) return CheckComparisonType(op, type);
+  REQUIRE(op.opcode != kReducePrecision || (op.Get(attr::kExponentBits) >= 1 &&
+                                            op.Get(attr::kMantissaBits) >= 0),
           "needs exponent_bits >= 1 and mantissa_bits >= 0");
-      return type;
-    default:
-      return type;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<ElementType> TypeOfResult(const Instruction& op,
+                                         ElementType type) {
+  if (op.opcode == kComplex)
+    return type == ElementType::kF32 ? ElementType::kC64 : ElementType::kC128;
+  if (op.opcode == kConvert) {
+    ASSIGN_OR_RETURN(const Shape declared, DeclaredArray(op));
+    return declared.type();
   }
+  const OpResult gives = InfoOf(op.opcode).gives;
+  if (gives == OpResult::kPred) return ElementType::kPred;
+  return gives == OpResult::kComponent ? ComponentType(type) : type;
 }
 
 Result StochasticConvert(const Instruction& op, Operands operands) {
@@ -146,7 +80,8 @@ Result Elementwise(const Instruction& op, Operands operands) {
     type = WiderFloat(type, operand.type());
   }
   REQUIRE(AcceptsType(op.opcode, type), "does not take ", NameOf(type));
-  ASSIGN_OR_RETURN(type, ResultType(op, type));
+  RETURN_IF_ERROR(CheckAttributes(op, type));
+  ASSIGN_OR_RETURN(type, TypeOfResult(op, type));
   return main.WithType(type);
 }
 

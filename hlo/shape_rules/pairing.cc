@@ -9,35 +9,7 @@ namespace {
 
 using enum Opcode;
 
-// The step that ends what `opcode` begins or carries on.
-std::optional<Opcode> DoneOf(Opcode opcode) {
-  switch (opcode) {
-    case kAllGatherStart:
-      return kAllGatherDone;
-    case kAllReduceStart:
-      return kAllReduceDone;
-    case kAsyncStart:
-    case kAsyncUpdate:
-      return kAsyncDone;
-    case kCollectivePermuteStart:
-      return kCollectivePermuteDone;
-    case kCopyStart:
-      return kCopyDone;
-    case kRecv:
-      return kRecvDone;
-    case kSend:
-      return kSendDone;
-    default:
-      return std::nullopt;
-  }
-}
-
-bool IsLaterStep(Opcode opcode) {
-  return opcode == kAllGatherDone || opcode == kAllReduceDone ||
-         opcode == kAsyncUpdate || opcode == kAsyncDone ||
-         opcode == kCollectivePermuteDone || opcode == kCopyDone ||
-         opcode == kRecvDone || opcode == kSendDone;
-}
+std::optional<Opcode> DoneOf(Opcode opcode) { return InfoOf(opcode).done; }
 
 bool IsTransfer(const Instruction& op) {
   return FamilyOf(op.opcode) == OpFamily::kTransfer;

@@ -6,9 +6,9 @@
 #include "hlo/status_macros.h"
 #include "interpreter/devices/communication.h"
 #include "interpreter/devices/exchange.h"
+#include "interpreter/indexing/windows.h"
 #include "interpreter/movement.h"
 #include "interpreter/reduction.h"
-#include "interpreter/windows.h"
 
 namespace hlocheck {
 namespace {
@@ -26,8 +26,7 @@ enum class Ids : uint8_t { kReplicas, kPartitions, kWholeReplicas, kDevices };
 Ids IdsOf(const Instruction& op) {
   if (!HasChannel(op)) return Ids::kReplicas;
   if (op.Get(attr::kUseGlobalDeviceIds)) return Ids::kDevices;
-  return std::ranges::count(InfoOf(op.opcode).optional_attributes,
-                            AttributeId::kUseGlobalDeviceIds) > 0
+  return TakesAttribute(op.opcode, AttributeId::kUseGlobalDeviceIds)
              ? Ids::kWholeReplicas
              : Ids::kPartitions;
 }

@@ -7,7 +7,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "hlo/io/annotation_text.h"
+#include "hlo/io/text/annotation_text.h"
 #include "hlo/status_macros.h"
 #include "interpreter/arithmetic/functions.h"
 #include "interpreter/devices/network.h"
@@ -41,8 +41,7 @@ struct Needs {
                        op.Get(attr::kChannelId) > 0);
         // With a channel and without global ids, these groups name replicas.
         const bool could_be_global =
-            std::ranges::count(InfoOf(op.opcode).optional_attributes,
-                               AttributeId::kUseGlobalDeviceIds) > 0;
+            TakesAttribute(op.opcode, AttributeId::kUseGlobalDeviceIds);
         replicas |= op.opcode == Opcode::kReplicaId ||
                     (could_be_global && !op.Get(attr::kUseGlobalDeviceIds) &&
                      std::ranges::any_of(op.Get(attr::kReplicaGroups),

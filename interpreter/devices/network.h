@@ -1,4 +1,5 @@
-// Mail between devices, each of which is a thread.
+// Carries values between devices, each of which is a thread, through first-in
+// first-out queues.
 
 #ifndef INTERPRETER_DEVICES_NETWORK_H_
 #define INTERPRETER_DEVICES_NETWORK_H_

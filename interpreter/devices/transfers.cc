@@ -1,8 +1,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "hlo/io/annotation_text.h"
-#include "hlo/io/groups_text.h"
+#include "hlo/io/text/annotation_text.h"
+#include "hlo/io/text/groups_text.h"
 #include "hlo/status_macros.h"
 #include "interpreter/devices/communication.h"
 #include "interpreter/devices/exchange.h"

@@ -6,18 +6,18 @@
 
 #include "absl/strings/str_cat.h"
 #include "hlo/status_macros.h"
-#include "interpreter/custom_calls.h"
+#include "interpreter/calls/custom_calls.h"
 #include "interpreter/dynamic_shapes.h"
-#include "interpreter/envelope/element_bounds.h"
-#include "interpreter/envelope/factor_equations.h"
-#include "interpreter/envelope/noise_limits.h"
-#include "interpreter/envelope/planes.h"
-#include "interpreter/envelope/room.h"
-#include "interpreter/envelope/routines.h"
-#include "interpreter/envelope/slack.h"
+#include "interpreter/envelope/elements/element_bounds.h"
+#include "interpreter/envelope/linear_algebra/factor_equations.h"
+#include "interpreter/envelope/linear_algebra/routines.h"
+#include "interpreter/envelope/memory_check.h"
+#include "interpreter/envelope/noise/noise_limits.h"
+#include "interpreter/envelope/ops/planes.h"
+#include "interpreter/envelope/ops/regrouped_bounds.h"
 #include "interpreter/movement.h"
 #include "interpreter/random.h"
-#include "interpreter/walk.h"
+#include "interpreter/walk/walk.h"
 
 namespace hlocheck {
 namespace {
@@ -136,7 +136,7 @@ absl::StatusOr<Enclosure> Assessor::Apply(const Computation& computation,
       return *std::move(moved);
   }
   if (IsLong(given.shape))
-    RETURN_IF_ERROR(CheckRoom(
+    RETURN_IF_ERROR(CheckFitsInMemory(
         given.shape.element_count() * kBytesOfABoundedElement, limits_));
   std::vector<Literal> centers = CentersOf(operands);
   std::optional<Instruction> narrowed;
@@ -242,7 +242,8 @@ void Assessor::SettleFactors(const OpToBound& in, const Instruction& given,
     return Note(&given, Deviation{.flaw = equations.flaw});
   for (const size_t k : equations.settled) {
     // A bound on each element may say more than one on a norm.
-    Note(&given, Tally().Add(arrays[k], seen[k], policy_, /*is_output=*/false));
+    Note(&given,
+         ElementCounts().Add(arrays[k], seen[k], policy_, /*is_output=*/false));
     arrays[k] = Enclosure(seen[k]);
   }
   assessment_.met_open_choice |=
@@ -262,7 +263,7 @@ void Assessor::Observe(const Computation& computation, InstructionId id,
     return;
   }
   Note(&Origin(computation, id),
-       assessment_.tally.Add(value, *observed, policy_, /*is_output=*/false));
+       assessment_.counts.Add(value, *observed, policy_, /*is_output=*/false));
   // A compiler that rewrites may show one rounding of a value, and use another.
   value = policy_.algebraic && !value.pinned() ? Loosened(Enclosure(*observed))
                                                : Enclosure(*observed);
@@ -334,8 +335,8 @@ void Assessor::JudgeOutputs(const Instruction* op, const Enclosure& legal,
                          std::max<int64_t>(observed.element_count(), 1));
   }
   std::optional<Deviation> deviation =
-      assessment_.tally.Add(legal, observed, policy_, /*is_output=*/true,
-                            &assessment_.undecided.emplace_back());
+      assessment_.counts.Add(legal, observed, policy_, /*is_output=*/true,
+                             &assessment_.undecided.emplace_back());
   if (!deviation) return;
   deviation->output = output;
   deviation->is_fed_out = is_fed_out;
@@ -344,7 +345,8 @@ void Assessor::JudgeOutputs(const Instruction* op, const Enclosure& legal,
 
 void Assessor::NoteOtherSize(const Instruction* op, Deviation deviation,
                              int64_t count) {
-  assessment_.tally += Tally{count, count, count, count}.OfOneArray(count);
+  assessment_.counts +=
+      ElementCounts{count, count, count, count}.OfOneArray(count);
   assessment_.undecided.emplace_back(count, true);
   // Otherwise it may depend on a rounding.
   if (has_certain_course_) Note(op, std::move(deviation));

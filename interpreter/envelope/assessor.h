@@ -1,5 +1,6 @@
-// The domain of enclosures, for the walk. It bounds each op, and holds against
-// those bounds whatever is known of the run under judgement.
+// Evaluates a module on enclosures, as a domain of interpreter/walk/walk.h. It
+// bounds each op, and compares with those bounds whatever is known of the run
+// under judgement.
 
 #ifndef INTERPRETER_ENVELOPE_ASSESSOR_H_
 #define INTERPRETER_ENVELOPE_ASSESSOR_H_
@@ -9,8 +10,8 @@
 #include <unordered_set>
 #include <vector>
 
-#include "interpreter/envelope/device_bounds.h"
 #include "interpreter/envelope/envelope.h"
+#include "interpreter/envelope/ops/device_bounds.h"
 #include "interpreter/evaluator.h"
 
 namespace hlocheck {
@@ -26,7 +27,7 @@ class Assessor {
   Assessor(const Assessor&) = delete;
   Assessor& operator=(const Assessor&) = delete;
 
-  // Gives the legal results. `factors` are as in Sightings.
+  // Gives the legal results. `factors` are as in Observations.
   absl::StatusOr<Enclosure> Run(
       const std::vector<Literal>& arguments, const TraceFrame* trace = nullptr,
       std::span<const std::vector<Literal>> factors = {});

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "interpreter/envelope/function_error.h"
+#include "interpreter/envelope/elements/function_error.h"
 
 namespace hlocheck {
 namespace {

@@ -1,4 +1,6 @@
-// The legal values of an array, a token or a tuple.
+// An enclosure holds the legal values of an array, a token or a tuple: one
+// legal value, called the center, and a Range around each element. The envelope
+// is computed on enclosures as the reference is on literals.
 
 #ifndef INTERPRETER_ENVELOPE_ENCLOSURE_H_
 #define INTERPRETER_ENVELOPE_ENCLOSURE_H_

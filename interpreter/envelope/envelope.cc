@@ -13,7 +13,7 @@ namespace {
 // The devices come in order, as they do along the leading axis of an array.
 void Merge(const Assessment& next, Assessment& all) {
   if (!all.deviation) all.deviation = next.deviation;
-  all.tally += next.tally;
+  all.counts += next.counts;
   all.met_open_choice |= next.met_open_choice;
   all.undecided.resize(std::max(all.undecided.size(), next.undecided.size()));
   for (size_t k = 0; k < next.undecided.size(); ++k) {
@@ -28,7 +28,7 @@ absl::StatusOr<Assessment> Assess(const Program& program,
                                   const Literal& observed, const Policy& policy,
                                   const TraceFrame* trace,
                                   const EvaluationLimits& limits,
-                                  const Sightings& sightings) {
+                                  const Observations& observations) {
   ASSIGN_OR_RETURN(const Topology topology,
                    CheckEvaluable(program, limits.max_memory));
   RETURN_IF_ERROR(CheckArguments(program));
@@ -45,12 +45,12 @@ absl::StatusOr<Assessment> Assess(const Program& program,
                          trace != nullptr && topology.devices() > 1
                              ? trace->FindCall(kEachDevice, device.id)
                              : trace,
-                         sightings.factors);
+                         observations.factors);
         if (legal.ok() && (program.devices > 0 || device.id == 0)) {
           assessor.JudgeResult(*legal, own(observed));
-          if (sightings.outfeed != nullptr)
+          if (observations.outfeed != nullptr)
             assessor.JudgeOutfeed(
-                own(Literal::Tuple(*sightings.outfeed)).elements());
+                own(Literal::Tuple(*observations.outfeed)).elements());
         }
         each[device.id] = std::move(assessor.assessment());
         // After a wrong value, anything may happen.

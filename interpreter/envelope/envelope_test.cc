@@ -159,8 +159,8 @@ TEST(EnvelopeTest, MultiplyingPaddingIsNoMatterForStatistics) {
 TEST(EnvelopeTest, AValueInAWideRangeIsUnchecked) {
   const Module module = Parse(Sum("1e8, 1, -1e8"));
   const Literal zero(ElementType::kF32, {});
-  EXPECT_EQ(Assess({module}, zero, HloPolicy()).value().tally.unchecked_share(),
-            1);
+  EXPECT_EQ(
+      Assess({module}, zero, HloPolicy()).value().counts.unchecked_share(), 1);
 }
 
 TEST(EnvelopeTest, WhatIsFedOutIsJudgedLikeAResult) {
@@ -211,7 +211,8 @@ TEST(EnvelopeTest, LargeIntegersThatAreEqualAsDoublesDiffer) {
     q = divide(x, z) c = s64[] constant(9000000000000000000) r = xor(q, c))");
   Literal observed = Evaluate({module}).value();
   observed.SetBits(0, observed.GetBits(0) ^ 2);
-  EXPECT_EQ(Assess({module}, observed, HloPolicy()).value().tally.undecided, 1);
+  EXPECT_EQ(Assess({module}, observed, HloPolicy()).value().counts.undecided,
+            1);
 }
 
 TEST(EnvelopeTest, ALargeComplexSumDoesNotOverflow) {

@@ -1,4 +1,7 @@
-// The freedoms that an implementation takes, as data.
+// A policy says which liberties a correct implementation may take: how inexact
+// its functions are, whether it flushes subnormals, and so on. It is plain
+// data, and decides how wide the envelope is. docs/policies.md lists the
+// built-in ones.
 
 #ifndef INTERPRETER_ENVELOPE_POLICY_H_
 #define INTERPRETER_ENVELOPE_POLICY_H_

@@ -1,4 +1,5 @@
-// The legal values of one element.
+// The legal values of one element, as an interval around one legal value, with
+// whether NaN is among them. enclosure.h has the same for whole arrays.
 
 #ifndef INTERPRETER_ENVELOPE_RANGE_H_
 #define INTERPRETER_ENVELOPE_RANGE_H_

@@ -24,9 +24,9 @@ EXIT_BAD_INPUT = 2
 EXIT_UNDECIDED = 3
 EXIT_UNSUPPORTED = 4
 DEFAULT_SECONDS = 60
-# Programs come in lanes, of which a short campaign has this many. A shard takes whole ones.
-LEAST_LANES = 16
-LANE_LENGTH = 256
+# Programs come in chains, of which a short campaign has this many. A shard takes whole ones.
+LEAST_CHAINS = 16
+CHAIN_LENGTH = 256
 # A lost shard starts again, so each should be a small part of a worker's share.
 SHARDS_PER_THREAD = 8
 SHORTEST_TURN = 15  # In seconds; each shard has to start its backend.
@@ -126,8 +126,8 @@ def plan(client: Any, args: argparse.Namespace) -> tuple[int, list[str]]:
         client.wait_for_workers(1)
     threads = sum(client.nthreads().values())
     if args.programs and not args.seconds:
-        lanes = max(LEAST_LANES, args.programs // LANE_LENGTH)
-        return args.shards or min(SHARDS_PER_THREAD * threads, lanes), []
+        chains = max(LEAST_CHAINS, args.programs // CHAIN_LENGTH)
+        return args.shards or min(SHARDS_PER_THREAD * threads, chains), []
     seconds = args.seconds or DEFAULT_SECONDS
     turns = min(math.ceil(seconds / SHORTEST_TURN), SHARDS_PER_THREAD)
     count = args.shards or threads * turns

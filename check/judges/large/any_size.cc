@@ -15,10 +15,10 @@
 #include "check/judges/large/formulas.h"
 #include "check/judges/large/lost_terms.h"
 #include "check/judges/large/skeleton.h"
+#include "check/judges/nan_results.h"
 #include "check/judges/samples.h"
 #include "check/judges/side_by_side.h"
 #include "check/judges/solver/solver.h"
-#include "check/judges/vacuity.h"
 #include "check/report/difference.h"
 #include "interpreter/envelope/thresholds.h"
 #include "interpreter/evaluator.h"
@@ -85,114 +85,114 @@ std::string IndexText(int64_t position, const Dims& dims) {
   return absl::StrCat("[", absl::StrJoin(index, ","), "]");
 }
 
-class LargeHearing {
+class AnySizeJudge {
  public:
-  LargeHearing(const Question& question, const Terms& terms,
+  AnySizeJudge(const Question& question, const JudgingRules& rules,
                const Allowance& allowance)
       : question_(question),
         obligation_(question.obligation),
         shape_(obligation_.before.module.entry->root().shape),
-        terms_(terms),
+        rules_(rules),
         allowance_(allowance),
         cost_(CostOfBoth(obligation_)) {
-    terms_.has_drawn_inputs = true;
-    terms_.explains = false;
+    rules_.has_drawn_inputs = true;
+    rules_.explains = false;
   }
 
-  Ruling Run() {
+  Decision Run() {
     if (cost_ <= kCostOfASmallOne) return OnAllInputs(obligation_);
     if (IsElementwise(obligation_))
       return OnAllInputs(SideBySide(obligation_, 1));
 
     const absl::StatusOr<Obligation> excerpt = Chosen(obligation_, positions_);
     Verdict verdict =
-        terms_.policy.exact ? Verdict::kExact : Verdict::kRounding;
+        rules_.policy.exact ? Verdict::kExact : Verdict::kRounding;
     if (excerpt.ok()) {
-      const Ruling first = OnItsInputs(OnOrdinaryInputs(*excerpt));
+      const Decision first = OnItsInputs(OnOrdinaryInputs(*excerpt));
       if (first.is_refuted()) return Narrowed(first);
       if (first.holds) verdict = first.judgement.verdict;
-      if (const std::optional<Ruling> lost = ByLostTerms(*excerpt))
+      if (const std::optional<Decision> lost = ByLostTerms(*excerpt))
         return Narrowed(*lost);
     }
     const SolverAnswer answer =
         Solve(obligation_.before.module, obligation_.after.module,
-              terms_.policy, allowance_.solver_steps);
+              rules_.policy, allowance_.solver_steps);
     if (answer.kind == SolverAnswer::Kind::kProved && !OpensAChoice())
-      return Ruling::Holds(verdict, Grounds::kSolver);
-    if (std::optional<Ruling> refutation = Confirmed(answer))
+      return Decision::Holds(verdict, JudgeKind::kSolver);
+    if (std::optional<Decision> refutation = Confirmed(answer))
       return *refutation;
     if (cost_ <= kMostCostOfSamples) return OnAllInputs(obligation_);
 
-    Ruling ruling = excerpt.ok() ? ByChosenElements(*excerpt)
-                    : cost_ <= kMostCostOfARun
-                        ? ByWholeRuns()
-                        : TooLarge(excerpt.status().message());
-    if (ruling.unproved.empty()) ruling.unproved = answer.reason;
-    return ruling;
+    Decision decision = excerpt.ok() ? ByChosenElements(*excerpt)
+                        : cost_ <= kMostCostOfARun
+                            ? ByWholeRuns()
+                            : TooLarge(excerpt.status().message());
+    if (decision.unproved.empty()) decision.unproved = answer.reason;
+    return decision;
   }
 
  private:
-  Ruling Judged(const Obligation& small, Ruling ruling) const {
-    if (ruling.is_refuted()) {
-      ruling.judgement.excerpt =
-          std::make_shared<Obligation>(small.On(ruling.witness));
+  Decision Judged(const Obligation& small, Decision decision) const {
+    if (decision.is_refuted()) {
+      decision.judgement.excerpt =
+          std::make_shared<Obligation>(small.On(decision.witness));
     }
-    return ruling;
+    return decision;
   }
 
-  Ruling OnAllInputs(const Obligation& small) const {
+  Decision OnAllInputs(const Obligation& small) const {
     return Judged(small,
                   JudgeOnAllInputs({OnOrdinaryInputs(small), question_.is_cut},
-                                   terms_, allowance_));
+                                   rules_, allowance_));
   }
 
-  Ruling OnItsInputs(const Obligation& small) const {
-    return Judged(small, JudgeOnItsInputs({small, question_.is_cut}, terms_));
+  Decision OnItsInputs(const Obligation& small) const {
+    return Judged(small, JudgeOnItsInputs({small, question_.is_cut}, rules_));
   }
 
-  static Ruling TooLarge(std::string_view why) {
-    return Ruling::Unknown(absl::StrCat(
+  static Decision TooLarge(std::string_view why) {
+    return Decision::Unknown(absl::StrCat(
         "it is too large to run, the solver cannot prove it, and ", why));
   }
 
-  std::optional<Ruling> Confirmed(const SolverAnswer& answer) const {
-    if (std::optional<Ruling> refutation = RefutedAt(answer.position))
+  std::optional<Decision> Confirmed(const SolverAnswer& answer) const {
+    if (std::optional<Decision> refutation = RefutedAt(answer.position))
       return refutation;
     if (answer.kind != SolverAnswer::Kind::kCounterexample ||
         cost_ > kMostCostOfARun)
       return std::nullopt;
-    Ruling ruling = OnItsInputs(obligation_.On(answer.arguments));
-    ruling.is_elusive = true;
-    return ruling.is_refuted() ? std::optional(ruling) : std::nullopt;
+    Decision decision = OnItsInputs(obligation_.On(answer.arguments));
+    decision.is_elusive = true;
+    return decision.is_refuted() ? std::optional(decision) : std::nullopt;
   }
 
   // A pass that keeps the reference's bits must not open one either.
   bool OpensAChoice() const {
-    return terms_.policy.exact &&
+    return rules_.policy.exact &&
            Solve(obligation_.before.module, obligation_.after.module,
                  HloPolicy(), allowance_.solver_steps)
                    .kind != SolverAnswer::Kind::kProved;
   }
 
-  Ruling At(int64_t position, Ruling refutation) const {
+  Decision At(int64_t position, Decision refutation) const {
     refutation.judgement.reason = absl::StrCat(
         "in element ", IndexText(position, shape_.dims()), " of ",
         shape_.ToString(), ", taken by itself: ", refutation.judgement.reason);
     return refutation;
   }
 
-  std::optional<Ruling> RefutedAt(std::optional<int64_t> position) const {
+  std::optional<Decision> RefutedAt(std::optional<int64_t> position) const {
     if (!position) return std::nullopt;
     const absl::StatusOr<Obligation> one =
         ExcerptOf(obligation_, {&*position, 1}, kMostReadByOne);
     if (!one.ok()) return std::nullopt;
-    const Ruling ruling = OnAllInputs(*one);
-    return ruling.is_refuted() ? std::optional(At(*position, ruling))
-                               : std::nullopt;
+    const Decision decision = OnAllInputs(*one);
+    return decision.is_refuted() ? std::optional(At(*position, decision))
+                                 : std::nullopt;
   }
 
   // To the first of the chosen elements that is wrong.
-  Ruling Narrowed(const Ruling& refutation) const {
+  Decision Narrowed(const Decision& refutation) const {
     if (positions_.size() == 1) return At(positions_[0], refutation);
     if (refutation.judgement.array == nullptr) return refutation;
     const std::vector<bool>& is_wrong = refutation.judgement.array->is_wrong;
@@ -210,66 +210,69 @@ class LargeHearing {
                  kSkeletonPatience * allowance_.solver_steps);
   }
 
-  std::optional<Ruling> ByLostTerms(const Obligation& small) const {
+  std::optional<Decision> ByLostTerms(const Obligation& small) const {
     for (const std::vector<Literal>& inputs : InputsForLostTerms(small)) {
-      Ruling ruling = OnItsInputs(small.On(inputs));
-      ruling.is_elusive = true;
-      if (ruling.is_refuted()) return ruling;
+      Decision decision = OnItsInputs(small.On(inputs));
+      decision.is_elusive = true;
+      if (decision.is_refuted()) return decision;
     }
     return std::nullopt;
   }
 
   bool LeavesItsDomain() const {
     const absl::StatusOr<Literal> result =
-        Evaluate(OnOrdinaryInputs(obligation_).before, terms_.limits);
-    Vacuity vacuity;
-    if (result.ok()) vacuity.Add(*result);
-    return !result.ok() || vacuity.has_seen_nan();
+        Evaluate(OnOrdinaryInputs(obligation_).before, rules_.limits);
+    NanResults nan_results;
+    if (result.ok()) nan_results.Add(*result);
+    return !result.ok() || nan_results.has_seen_nan();
   }
 
   // One shows all index arithmetic, unless the inputs take part in it.
-  Ruling ByWholeRuns() const {
-    Ruling worst = OnItsInputs(OnOrdinaryInputs(obligation_));
+  Decision ByWholeRuns() const {
+    Decision worst = OnItsInputs(OnOrdinaryInputs(obligation_));
     if (worst.holds) worst = ByLostTerms(obligation_).value_or(worst);
     for (const Sample sample :
          {Sample::kInDomain, Sample::kLandmarks, Sample::kOneEdge}) {
       if (!worst.holds) break;
       if (sample == Sample::kInDomain && !LeavesItsDomain()) continue;
-      Ruling ruling =
+      Decision decision =
           OnItsInputs(obligation_.On(DrawSample(obligation_, sample, 1, {})));
-      ruling.is_elusive |= !IsOrdinary(sample);
-      if (ruling.is_refuted() ||
-          (ruling.holds && ruling.judgement.verdict > worst.judgement.verdict))
-        worst = std::move(ruling);
+      decision.is_elusive |= !IsOrdinary(sample);
+      if (decision.is_refuted() ||
+          (decision.holds &&
+           decision.judgement.verdict > worst.judgement.verdict))
+        worst = std::move(decision);
     }
     return worst;
   }
 
-  Ruling ByChosenElements(const Obligation& excerpt) const {
-    Ruling ruling = OnAllInputs(excerpt);
-    if (!ruling.holds) return ruling.is_refuted() ? Narrowed(ruling) : ruling;
+  Decision ByChosenElements(const Obligation& excerpt) const {
+    Decision decision = OnAllInputs(excerpt);
+    if (!decision.holds)
+      return decision.is_refuted() ? Narrowed(decision) : decision;
     const SolverAnswer of_indices = SolveSkeletons();
-    if (std::optional<Ruling> refutation = RefutedAt(of_indices.position))
+    if (std::optional<Decision> refutation = RefutedAt(of_indices.position))
       return *refutation;
     if (of_indices.kind != SolverAnswer::Kind::kProved ||
         HasSeveralFormulas(obligation_.before.module) ||
         HasSeveralFormulas(obligation_.after.module)) {
-      const Ruling whole =
+      const Decision whole =
           cost_ > kMostCostOfARun
               ? TooLarge("it may differ where no element was chosen")
               : ByWholeRuns();
       if (whole.is_refuted()) return whole;
-      if (whole.judgement.verdict > ruling.judgement.verdict) ruling = whole;
+      if (whole.judgement.verdict > decision.judgement.verdict)
+        decision = whole;
     }
-    ruling.grounds = Grounds::kChosenElements;
-    ruling.is_firm = false;
-    return ruling;
+    decision.decided_by = JudgeKind::kChosenElements;
+    decision.is_firm = false;
+    return decision;
   }
 
   const Question& question_;
   const Obligation& obligation_;
   const Shape& shape_;
-  Terms terms_;
+  JudgingRules rules_;
   Allowance allowance_;
   double cost_;
   Dims positions_;  // That were chosen.
@@ -277,7 +280,7 @@ class LargeHearing {
 
 }  // namespace
 
-bool LooksFalse(const Obligation& obligation, const Terms& terms) {
+bool LooksFalse(const Obligation& obligation, const JudgingRules& rules) {
   // Terms that cancel make one gross difference now and then.
   constexpr uint64_t kDraws = 3;
   const double cost = CostOfBoth(obligation);
@@ -289,8 +292,8 @@ bool LooksFalse(const Obligation& obligation, const Terms& terms) {
   for (uint64_t seed = 0; excerpt.ok() && seed < kDraws; ++seed) {
     const Obligation run =
         excerpt->On(DrawSample(*excerpt, Sample::kOrdinary, seed, {}));
-    const absl::StatusOr<Literal> was = Evaluate(run.before, terms.limits);
-    const absl::StatusOr<Literal> is = Evaluate(run.after, terms.limits);
+    const absl::StatusOr<Literal> was = Evaluate(run.before, rules.limits);
+    const absl::StatusOr<Literal> is = Evaluate(run.after, rules.limits);
     if (!was.ok() || !is.ok()) return false;
     int64_t gross = 0;
     for (int64_t i = 0; i < was->element_count(); ++i)
@@ -303,9 +306,9 @@ bool LooksFalse(const Obligation& obligation, const Terms& terms) {
   return excerpt.ok();
 }
 
-Ruling JudgeAtAnySize(const Question& question, const Terms& terms,
-                      const Allowance& allowance) {
-  return LargeHearing(question, terms, allowance).Run();
+Decision JudgeAtAnySize(const Question& question, const JudgingRules& rules,
+                        const Allowance& allowance) {
+  return AnySizeJudge(question, rules, allowance).Run();
 }
 
 }  // namespace hlocheck

@@ -15,12 +15,12 @@ namespace hlocheck {
 
 // The modules are as ExcerptOf takes them, and need no arguments. A refutation
 // comes with an excerpt.
-Ruling JudgeAtAnySize(const Question& question, const Terms& terms,
-                      const Allowance& allowance);
+Decision JudgeAtAnySize(const Question& question, const JudgingRules& rules,
+                        const Allowance& allowance);
 
 // Whether chosen elements differ grossly, time after time. That costs little,
 // and ends most false claims, but is no refutation.
-bool LooksFalse(const Obligation& obligation, const Terms& terms);
+bool LooksFalse(const Obligation& obligation, const JudgingRules& rules);
 
 }  // namespace hlocheck
 

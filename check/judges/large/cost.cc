@@ -4,7 +4,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "check/judges/large/reads.h"
-#include "interpreter/groups.h"
+#include "interpreter/indexing/groups.h"
 
 namespace hlocheck {
 namespace {

@@ -14,7 +14,7 @@
 #include "hlo/builder/ops.h"
 #include "hlo/status_macros.h"
 #include "interpreter/devices/communication.h"
-#include "interpreter/envelope/device_bounds.h"
+#include "interpreter/envelope/ops/device_bounds.h"
 
 namespace hlocheck {
 namespace {

@@ -7,7 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "hlo/indexing.h"
 #include "interpreter/index_space.h"
-#include "interpreter/windows.h"
+#include "interpreter/indexing/windows.h"
 
 namespace hlocheck {
 namespace {
@@ -294,8 +294,7 @@ Updates UpdatesOf(const Computation& computation, const Instruction& op,
 }
 
 bool Folds(const Instruction& op) {
-  return op.opcode == kReduce || op.opcode == kReduceWindow ||
-         op.opcode == kDot ||
+  return HasTrait(op.opcode, trait::kFoldsAsTree) || op.opcode == kDot ||
          (op.opcode == kConvolution && op.operands.size() == 2);
 }
 

@@ -1,4 +1,4 @@
-// What all pages have in common.
+// What all HTML pages have in common.
 
 #ifndef CHECK_REPORT_PAGES_PAGE_H_
 #define CHECK_REPORT_PAGES_PAGE_H_

@@ -1,10 +1,10 @@
 // A shape as HLO text, a newline, and then an .npy or .npz file for that shape.
 
 #include "absl/log/check.h"
+#include "hlo/io/arrays/npy.h"
+#include "hlo/io/arrays/npz.h"
 #include "hlo/io/fuzz/checks.h"
-#include "hlo/io/npy.h"
-#include "hlo/io/npz.h"
-#include "hlo/io/value_text.h"
+#include "hlo/io/text/value_text.h"
 
 namespace hlocheck {
 namespace {

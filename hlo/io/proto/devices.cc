@@ -6,10 +6,10 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "hlo/io/groups_text.h"
-#include "hlo/io/joined_text.h"
 #include "hlo/io/proto/values.h"
-#include "hlo/io/value_text.h"
+#include "hlo/io/text/groups_text.h"
+#include "hlo/io/text/joined_text.h"
+#include "hlo/io/text/value_text.h"
 
 namespace hlocheck {
 namespace {

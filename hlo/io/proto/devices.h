@@ -6,7 +6,7 @@
 #include <string>
 
 #include "hlo/io/proto/hlo.pb.h"
-#include "hlo/io/scanner.h"
+#include "hlo/io/text/scanner.h"
 
 namespace hlocheck {
 

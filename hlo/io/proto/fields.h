@@ -10,7 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "hlo/io/proto/hlo.pb.h"
-#include "hlo/io/scanner.h"
+#include "hlo/io/text/scanner.h"
 #include "hlo/opcode.h"
 
 namespace hlocheck {

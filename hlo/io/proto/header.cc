@@ -1,11 +1,11 @@
 #include "hlo/io/proto/header.h"
 
 #include "absl/strings/str_cat.h"
-#include "hlo/io/joined_text.h"
 #include "hlo/io/limits.h"
 #include "hlo/io/proto/fields.h"
 #include "hlo/io/proto/values.h"
-#include "hlo/io/value_text.h"
+#include "hlo/io/text/joined_text.h"
+#include "hlo/io/text/value_text.h"
 #include "hlo/status_macros.h"
 
 namespace hlocheck {

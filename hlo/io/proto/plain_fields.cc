@@ -4,8 +4,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "hlo/io/annotation_text.h"
-#include "hlo/io/attribute_text.h"
+#include "hlo/io/text/annotation_text.h"
+#include "hlo/io/text/attribute_text.h"
 
 namespace hlocheck {
 namespace {

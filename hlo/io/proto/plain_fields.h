@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "google/protobuf/message.h"
-#include "hlo/io/scanner.h"
+#include "hlo/io/text/scanner.h"
 
 namespace hlocheck {
 

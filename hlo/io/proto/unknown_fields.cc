@@ -6,8 +6,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "hlo/io/annotation_text.h"
 #include "hlo/io/proto/hlo.pb.h"
+#include "hlo/io/text/annotation_text.h"
 #include "hlo/status_macros.h"
 
 namespace hlocheck {

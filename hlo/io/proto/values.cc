@@ -6,8 +6,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "hlo/io/raw_array.h"
-#include "hlo/io/value_text.h"
+#include "hlo/io/arrays/raw_array.h"
+#include "hlo/io/text/value_text.h"
 #include "hlo/shape_inference.h"
 #include "hlo/status_macros.h"
 

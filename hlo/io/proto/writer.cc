@@ -5,14 +5,14 @@
 #include <unordered_set>
 
 #include "absl/strings/str_cat.h"
-#include "hlo/io/annotation_text.h"
-#include "hlo/io/attribute_text.h"
-#include "hlo/io/metadata_text.h"
-#include "hlo/io/name_table.h"
 #include "hlo/io/proto/header.h"
 #include "hlo/io/proto/plain_fields.h"
 #include "hlo/io/proto/reader.h"
 #include "hlo/io/proto/values.h"
+#include "hlo/io/text/annotation_text.h"
+#include "hlo/io/text/attribute_text.h"
+#include "hlo/io/text/metadata_text.h"
+#include "hlo/io/text/name_table.h"
 #include "hlo/status_macros.h"
 
 namespace hlocheck {

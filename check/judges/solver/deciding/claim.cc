@@ -3,10 +3,9 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "check/judges/solver/deciding/imitation.h"
+#include "check/judges/solver/deciding/matching_run.h"
 #include "check/judges/solver/deciding/regrouping.h"
 #include "check/judges/solver/terms/algebra.h"
-#include "interpreter/arithmetic/functions.h"
 
 namespace hlocheck::solver {
 namespace {
@@ -96,13 +95,13 @@ Claim Claim::Of(Term before, Term after, const Policy& policy) {
   if (before == after || IsTrue(is_open))
     return {before, after, terms.Bool(false)};
 
-  Imitation imitation(before, after, policy);
-  const Term run = imitation.Of(before);
+  MatchingRun matching(before, after, policy);
+  const Term run = matching.Of(before);
   Term holds = Same(run, after);
   if (IsTrue(holds)) return {run, after, Not(holds)};
-  holds = Or(holds, imitation.Of(Or(is_open, AnyValueIsLegal(before))));
+  holds = Or(holds, matching.Of(Or(is_open, AnyValueIsLegal(before))));
   if (IsFloat(run.type()) && !policy.exact) {
-    holds = Or(holds, And(imitation.Of(SignOfZeroIsOpen(before)),
+    holds = Or(holds, And(matching.Of(SignOfZeroIsOpen(before)),
                           And(IsZero(run), IsZero(after))));
   }
   return {run, after, Not(holds)};
@@ -143,7 +142,8 @@ std::string Obstacle(const Claim& claim) {
     if (x.Is(Kind::kFold)) return "the terms of a reduction or a dot differ";
     if (!x.Is(Kind::kOp)) continue;
     const Kernel& kernel = *x->kernel;
-    if (IsComplex(kernel.type) || IsRealFunction(kernel.opcode) ||
+    if (IsComplex(kernel.type) ||
+        HasTrait(kernel.opcode, trait::kApproximate) ||
         kernel.opcode == kStochasticConvert ||
         (kernel.opcode == kRemainder && IsFloat(kernel.type))) {
       return absl::StrCat("it depends on the values of ",

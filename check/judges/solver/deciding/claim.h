@@ -1,4 +1,5 @@
-// What must hold of one element of the result.
+// The formula that the solver must prove of one element of the result: that its
+// value after the rewrite is one which the module before may give.
 
 #ifndef CHECK_JUDGES_SOLVER_DECIDING_CLAIM_H_
 #define CHECK_JUDGES_SOLVER_DECIDING_CLAIM_H_

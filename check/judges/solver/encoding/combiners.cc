@@ -73,10 +73,8 @@ std::optional<ScalarProgram> Widened(ScalarProgram program) {
   std::ranges::for_each(program.types, widen);
   for (ScalarProgram::Step& step : program.steps) {
     Kernel& kernel = step.kernel;
-    constexpr Opcode kTyped[] = {Opcode::kBitcastConvert, Opcode::kConvert,
-                                 Opcode::kReducePrecision,
-                                 Opcode::kStochasticConvert};
-    if (std::ranges::count(kTyped, kernel.opcode) > 0 ||
+    if (kernel.opcode == Opcode::kConvert ||
+        HasTrait(kernel.opcode, trait::kSeesFormat) ||
         kernel.accuracy.is_tolerance())
       return std::nullopt;
     widen(kernel.type);

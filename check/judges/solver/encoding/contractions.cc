@@ -5,7 +5,7 @@
 #include "check/judges/solver/encoding/members.h"
 #include "check/judges/solver/terms/folds.h"
 #include "interpreter/contraction.h"
-#include "interpreter/envelope/product_error.h"
+#include "interpreter/envelope/ops/product_error.h"
 
 namespace hlocheck::solver {
 namespace {

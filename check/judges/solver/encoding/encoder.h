@@ -1,7 +1,7 @@
 // The results of a module, as symbolic arrays.
 //
-// interpreter/walk.h follows the one branch that a run takes. This takes all of
-// them, and selects among their results.
+// interpreter/walk/walk.h follows the one branch that a run takes. This takes
+// all of them, and selects among their results.
 
 #ifndef CHECK_JUDGES_SOLVER_ENCODING_ENCODER_H_
 #define CHECK_JUDGES_SOLVER_ENCODING_ENCODER_H_

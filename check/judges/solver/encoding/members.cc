@@ -2,7 +2,7 @@
 
 #include "check/judges/solver/terms/folds.h"
 #include "hlo/indexing.h"
-#include "interpreter/groups.h"
+#include "interpreter/indexing/groups.h"
 
 namespace hlocheck::solver {
 

@@ -1,6 +1,6 @@
 // Which elements fold into one result of a reduce, a reduce-window, a scatter
-// or a select-and-scatter, at a symbolic index. interpreter/groups.h says the
-// same for known ones.
+// or a select-and-scatter, at a symbolic index. interpreter/indexing/groups.h
+// says the same for known ones.
 
 #ifndef CHECK_JUDGES_SOLVER_ENCODING_MEMBERS_H_
 #define CHECK_JUDGES_SOLVER_ENCODING_MEMBERS_H_

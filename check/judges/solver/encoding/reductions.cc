@@ -37,7 +37,7 @@ class Reduction {
         terms_(in.terms),
         combiner_(std::move(combiner)),
         select_(std::move(select)),
-        is_tree_(in.op.opcode == kReduce || in.op.opcode == kReduceWindow),
+        is_tree_(HasTrait(in.op.opcode, trait::kFoldsAsTree)),
         reorders_(!in.policy.exact && in.policy.reorders_combiners) {
     const auto [n, first_input, first_initial] = ReductionOperands(in.op);
     for (int k = 0; k < n; ++k) {
@@ -230,7 +230,7 @@ std::optional<Value> EncodeReduction(const OpToEncode& in) {
   if (!combiner || !select) return std::nullopt;
   const auto reduction =
       std::make_shared<Reduction>(in, *std::move(combiner), std::move(select));
-  const bool is_tree = in.op.opcode == kReduce || in.op.opcode == kReduceWindow;
+  const bool is_tree = HasTrait(in.op.opcode, trait::kFoldsAsTree);
   Value results;
   for (const Shape& shape : in.op.shape.Leaves()) {
     const int k = static_cast<int>(results.size());

@@ -1,7 +1,7 @@
 // Makes terms, in a normal form that lets most equal formulas be one term.
 //
 // Every rule keeps the reference's value exactly, but for the bits of a NaN.
-// What only a policy allows is left to deciding/imitation.h.
+// What only a policy allows is left to deciding/matching_run.h.
 
 #ifndef CHECK_JUDGES_SOLVER_TERMS_ALGEBRA_H_
 #define CHECK_JUDGES_SOLVER_TERMS_ALGEBRA_H_
