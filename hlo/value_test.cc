@@ -8,6 +8,7 @@
 #include <cmath>
 #include <limits>
 
+#include "absl/strings/str_replace.h"
 #include "hlo/literal.h"
 #include "hlo/opcode.h"
 
@@ -153,6 +154,19 @@ TEST(TablesTest, NamesFindTheirRows) {
     EXPECT_EQ(OpcodeFromName(info.name), info.opcode) << info.name;
   }
   EXPECT_EQ(OpcodeFromName("plus"), std::nullopt);
+}
+
+TEST(TablesTest, EachStartHasItsDone) {
+  for (const OpInfo& op : AllOps()) {
+    SCOPED_TRACE(op.name);
+    if (op.name.ends_with("-start")) {
+      ASSERT_TRUE(op.done);
+      EXPECT_EQ(NameOf(*op.done),
+                absl::StrReplaceAll(op.name, {{"-start", "-done"}}));
+    }
+    EXPECT_EQ(IsLaterStep(op.opcode),
+              op.name.ends_with("-done") || op.name == "async-update");
+  }
 }
 
 TEST(ShapeTest, PrintsAndCompares) {

@@ -22,9 +22,44 @@
 namespace hlocheck {
 namespace {
 
+// The code of a family takes an op that it does not name for one that it does,
+// so an op that is new to the table is refused until it is listed here. An
+// elementwise op needs no entry, since it has a kernel or it has not.
+bool IsImplemented(Opcode opcode) {
+  using enum Opcode;
+  // clang-format off
+  static constexpr Opcode kByFamily[] = {
+      kAddDependency, kAfterAll, kCopy, kDomain, kGetTupleElement, kOptBarrier,
+      kTuple,
+      kAllGather, kAllGatherDone, kAllGatherStart, kAllReduce, kAllReduceDone,
+      kAllReduceStart, kAllToAll, kCollectiveBroadcast, kCollectivePermute,
+      kCollectivePermuteDone, kCollectivePermuteStart, kCollectiveReduce,
+      kPartitionId, kRaggedAllToAll, kReduceScatter, kReplicaId,
+      kAsyncDone, kAsyncStart, kAsyncUpdate, kCopyDone, kCopyStart,
+      kBatchNormGrad, kBatchNormInference, kBatchNormTraining, kCholesky, kFft,
+      kTriangularSolve,
+      kBitcast, kBitcastConvert, kBroadcast, kConcatenate, kDynamicSlice,
+      kDynamicUpdateSlice, kGather, kPad, kReshape, kReverse, kShuffle, kSlice,
+      kTranspose,
+      kCall, kConditional, kFusion, kMap, kScan, kWhile,
+      kConstant, kIota, kParameter,
+      kConvolution, kDot, kDotGeneral, kRaggedDot, kScaledDot,
+      kCustomCall,
+      kDynamicReshape, kGetDimensionSize, kSetDimensionSize,
+      kInfeed, kOutfeed, kRecv, kRecvDone, kSend, kSendDone,
+      kReduce, kReduceWindow, kScatter, kSelectAndScatter,
+      kRng, kRngBitGenerator, kRngGetAndUpdateState,
+      kSort, kTopK,
+  };
+  // clang-format on
+  return FamilyOf(opcode) == OpFamily::kElementwise ||
+         std::ranges::count(kByFamily, opcode) > 0;
+}
+
 // What the evaluator lacks for this instruction; empty if nothing.
 std::string Lack(const Computation& computation, const Instruction& op) {
   const std::string_view name = NameOf(op.opcode);
+  if (!IsImplemented(op.opcode)) return std::string(name);
   if (op.opcode == Opcode::kCustomCall && !IsKnownCustomCall(op)) {
     const absl::Status why = WhyNoStandIn(computation, op);
     return absl::StrCat("custom-call \"",

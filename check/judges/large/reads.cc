@@ -247,8 +247,12 @@ void AppendTaps(const Instruction& op, const Dims& input, const Dims& kernel,
 }  // namespace
 
 bool OnlyMoves(const Computation& computation, const Instruction& op) {
-  if (FamilyOf(op.opcode) != OpFamily::kMovement || op.opcode == kShuffle ||
-      op.opcode == kBitcastConvert || op.Get(attr::kIndicesAreSorted))
+  constexpr Opcode kFollowed[] = {
+      kBitcast,  kBroadcast, kConcatenate, kDynamicSlice, kDynamicUpdateSlice,
+      kGather,   kPad,       kReshape,     kReverse,      kSlice,
+      kTranspose};
+  if (std::ranges::count(kFollowed, op.opcode) == 0 ||
+      op.Get(attr::kIndicesAreSorted))
     return false;
   const Shape& from = computation.operand(op, 0).shape;
   if (op.opcode == kGather) return from.element_count() > 0;

@@ -44,7 +44,7 @@ bool HasNoFreedom(const Instruction& op) {
 }
 
 bool IsOrdering(const Instruction& op) {
-  return FamilyOf(op.opcode) == OpFamily::kOrdering ||
+  return op.opcode == Opcode::kSort || op.opcode == Opcode::kTopK ||
          op.Get(attr::kCustomCallTarget) == "TopK";
 }
 
@@ -109,8 +109,12 @@ Enclosure BoundNumeric(const OpToBound& in) {
       return BoundCholesky(in, in.center, in.op.Get(attr::kLower));
     case Opcode::kTriangularSolve:
       return BoundTriangularSolve(in, SystemOf(in.op));
-    default:
+    case Opcode::kBatchNormGrad:
+    case Opcode::kBatchNormInference:
+    case Opcode::kBatchNormTraining:
       return BoundBatchNorm(in);
+    default:
+      return Enclosure::Unbounded(in.center);
   }
 }
 

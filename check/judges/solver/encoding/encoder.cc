@@ -202,8 +202,25 @@ std::optional<Value> Encoder::OnArrays(const OpToEncode& in) {
       [[fallthrough]];
     case kMap:
       return EncodeElementwise(in);
+    case kBroadcast:
+    case kConcatenate:
+    case kDynamicSlice:
+    case kDynamicUpdateSlice:
+    case kGather:
     case kIota:
+    case kPad:
+    case kReshape:
+    case kReverse:
+    case kShuffle:
+    case kSlice:
+    case kTranspose:
       return EncodeMovement(in);
+    case kReduce:
+    case kReduceWindow:
+    case kScatter:
+    case kSelectAndScatter:
+      met_members_ = true;
+      return EncodeReduction(in);
     case kScan:
       return Scan(in);
     case kSort:
@@ -216,13 +233,8 @@ std::optional<Value> Encoder::OnArrays(const OpToEncode& in) {
   switch (FamilyOf(op.opcode)) {
     case OpFamily::kElementwise:
       return EncodeElementwise(in);
-    case OpFamily::kMovement:
-      return EncodeMovement(in);
     case OpFamily::kStructure:
       return WithTypesOf(op.shape, in.operands);
-    case OpFamily::kReduction:
-      met_members_ = true;
-      return EncodeReduction(in);
     case OpFamily::kContraction:
       met_members_ = true;
       return EncodeContraction(in);
