@@ -40,6 +40,8 @@ def measure(*words: str | Path) -> Usage:
         while not (ended := os.wait4(pid, os.WNOHANG))[0]:
             peak = max(peak, mebibytes_of(str(pid)))
             time.sleep(0.1)
+        if (status := os.waitstatus_to_exitcode(ended[1])) not in (0, 1, 3):
+            sys.exit(f"{' '.join(map(str, words))} ended with {status}")
         output.seek(0)
         verdict = "".join(output.read().partition("verdict: ")[2].splitlines(keepends=True)[:6])
     return Usage(ended[2].ru_utime + ended[2].ru_stime, peak, verdict)

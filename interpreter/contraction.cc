@@ -70,7 +70,8 @@ void StoreRows(const Lane* rows, const Factor& where, int64_t first,
       continue;
     }
     for (int64_t j = 0; j < width; ++j)
-      StoreLanes(row + j * lanes, where.base + line + where.terms[j], 1, result);
+      StoreLanes(row + j * lanes, where.base + line + where.terms[j], 1,
+                 result);
   }
 }
 

@@ -114,7 +114,8 @@ Literal ApplyKernel(const Kernel& kernel, std::span<Literal> operands,
                 const Lane* const in[] = {lanes[0], lanes[1], lanes[2]};
                 for (int64_t first = begin; first < end; first += kBlock) {
                   const int64_t n = std::min(kBlock, end - first);
-                  if (direct != nullptr && TryDirectly(direct, operands, first, n, result))
+                  if (direct != nullptr &&
+                      TryDirectly(direct, operands, first, n, result))
                     continue;
                   for (size_t k = 0; k < operands.size(); ++k) {
                     if (operands[k].element_count() == count) {

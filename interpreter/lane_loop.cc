@@ -111,7 +111,8 @@ class LaneProgram {
         return nullptr;
       step.operands[i] = values[op.operands[i]];
     }
-    step.result = home != nullptr ? home : storage_.emplace_back(step.count).data();
+    step.result =
+        home != nullptr ? home : storage_.emplace_back(step.count).data();
     return steps_.emplace_back(step).result;
   }
 
@@ -162,7 +163,8 @@ std::optional<absl::StatusOr<Literal>> RunInLanes(
   int now = 0;
   auto current = [&] {
     for (size_t i = 0; i < arrays.size(); ++i)
-      StoreLanes(states[now][i].data(), 0, arrays[i].element_count(), arrays[i]);
+      StoreLanes(states[now][i].data(), 0, arrays[i].element_count(),
+                 arrays[i]);
     return state.is_tuple() ? Literal::Tuple(arrays) : arrays[0];
   };
   for (LoopWatch watch(loop);; now = 1 - now) {

@@ -42,15 +42,15 @@ bool FillKeys(const Kernel& compare, const Lane* values, int64_t count,
     uint64_t nans = 0;
     for (int64_t i = 0; i < count; ++i) {
       const bool is_nan = std::isnan(values[i].real());
-      const Lane value =
-          order == Order::kTotal
-              ? values[i]
-              : Lane::Of(is_nan ? NAN : values[i].real() + 0.0);
+      const Lane value = order == Order::kTotal
+                             ? values[i]
+                             : Lane::Of(is_nan ? NAN : values[i].real() + 0.0);
       const uint64_t wide = value.bits & ~kSignBit;
       // Converting would quiet a NaN.
       const uint64_t narrow =
-          is_nan ? wide >> 29 & 0x7fffffff
-                 : std::bit_cast<uint32_t>(static_cast<float>(Lane{wide}.real()));
+          is_nan
+              ? wide >> 29 & 0x7fffffff
+              : std::bit_cast<uint32_t>(static_cast<float>(Lane{wide}.real()));
       const uint64_t magnitude = bits == 32 ? narrow : wide;
       keys[i] = value.bits == wide ? sign + magnitude : sign - 1 - magnitude;
       nans |= static_cast<uint64_t>(is_nan);
@@ -89,7 +89,8 @@ void SortItems(uint64_t*& items, uint64_t*& spare, int64_t count) {
 
 std::optional<std::vector<uint64_t>> FindSortKeys(
     std::span<const Literal> operands, ScalarFunction& less) {
-  if (!less.program() || operands[0].element_count() > UINT32_MAX) return std::nullopt;
+  if (!less.program() || operands[0].element_count() > UINT32_MAX)
+    return std::nullopt;
   const ScalarProgram& program = *less.program();
   const auto last = std::ranges::find(program.steps, program.results[0],
                                       &ScalarProgram::Step::result);

@@ -288,7 +288,8 @@ absl::StatusOr<Decision> JudgeRewrite(const Evaluated& before, Evaluated& after,
   if (unequal || !feeds_alike) {
     Outcome outcome = JudgeRun(whole, rules, std::nullopt);
     decision = std::move(outcome.decision);
-    if (decision.is_refuted()) PlaceByDeadCode(whole, rules, decision.judgement);
+    if (decision.is_refuted())
+      PlaceByDeadCode(whole, rules, decision.judgement);
     if (!feeds_alike && !outcome.covers_outfeed)
       decision.Add(OfChangedOutfeed(before, after, rules.policy));
     decision.judgement.verdict =

@@ -110,8 +110,9 @@ constexpr auto kErfSeries = [] {
                           s * (1.0 / 13 +
                                s * (1.0 / 15 +
                                     s * (1.0 / 17 + s * (1.0 / 19))))))));
-  return x > 0 && x < INFINITY ? k * kLn2High + (2 * t + (2 * t * s * series + k * kLn2Low))
-               : kNan;
+  return x > 0 && x < INFINITY
+             ? k * kLn2High + (2 * t + (2 * t * s * series + k * kLn2Low))
+             : kNan;
 }
 
 // Gives use(estimate) for a function that has one, and else false or null.
@@ -172,7 +173,8 @@ DirectLoop CoarseLoop(Opcode opcode) {
   auto loop = []<typename Estimate>(Estimate) -> DirectLoop {
     return RoundEstimates<Estimate>;
   };
-  if (opcode == Opcode::kErf) return loop([](double v) { return CoarseErf(v); });
+  if (opcode == Opcode::kErf)
+    return loop([](double v) { return CoarseErf(v); });
   return WithEstimate<false>(opcode, loop);
 }
 

@@ -40,7 +40,7 @@ ExpInFloats(const std::byte* x, std::byte* out, int64_t count,
   static const Powers powers;
 #define ALL _mm512_set1_ps
 #define FMA _mm512_fmadd_ps
-#define LOOK_UP(table, index)                                            \
+#define LOOK_UP(table, index)                                               \
   _mm512_permutex2var_ps(_mm512_load_ps(table), _mm512_castps_si512(index), \
                          _mm512_load_ps((table) + 16))
   int64_t at = 0;

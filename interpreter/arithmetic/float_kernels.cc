@@ -40,7 +40,8 @@ Kernel::Loop Arithmetic(ElementType type) {
   if (type != ElementType::kF32) return Binary<kOp>;
   return Binary<[](double a, double b) -> double {
     return static_cast<float>(kOp(a, b));
-  }, false>;
+  },
+                false>;
 }
 
 // NaN wins, and -0 is below +0. Written without branches, to vectorize.

@@ -58,20 +58,20 @@ class OffsetReader {
 
   void Load(std::span<const int64_t> bases, double* to, int64_t stride) const {
     WithStorageOf(x_.type, [&]<typename T>(T) {
-      Vectorized([=, data = x_.data, offsets = offsets_,
-                  starts = std::span(starts_)] {
-        for (size_t i = 0; i < bases.size(); ++i) {
-          const std::byte* from = data + bases[i] * sizeof(T);
-          double* line = to + i * stride;
-          for (size_t r = 0; r + 1 < starts.size(); ++r) {
-            Widen<T>(from + offsets[starts[r]] * sizeof(T),
-                     starts[r + 1] - starts[r], line + starts[r]);
-          }
-          if (starts.size() > 1) continue;
-          for (size_t k = 0; k < offsets.size(); ++k)
-            line[k] = ReadFloat<T>(from, offsets[k]);
-        }
-      });
+      Vectorized(
+          [=, data = x_.data, offsets = offsets_, starts = std::span(starts_)] {
+            for (size_t i = 0; i < bases.size(); ++i) {
+              const std::byte* from = data + bases[i] * sizeof(T);
+              double* line = to + i * stride;
+              for (size_t r = 0; r + 1 < starts.size(); ++r) {
+                Widen<T>(from + offsets[starts[r]] * sizeof(T),
+                         starts[r + 1] - starts[r], line + starts[r]);
+              }
+              if (starts.size() > 1) continue;
+              for (size_t k = 0; k < offsets.size(); ++k)
+                line[k] = ReadFloat<T>(from, offsets[k]);
+            }
+          });
     });
   }
 
@@ -235,7 +235,7 @@ class Strip {
 
   void RoundCompensated() {
     Vectorized([&, columns = columns_, norms = b_.norms().data(),
-                       error = CompensatedError(depth_)] {
+                error = CompensatedError(depth_)] {
       for (int64_t i = 0; i < rows_; ++i) {
         const double* high = high_.data() + i * width_;
         const double* low = low_.data() + i * width_;
@@ -265,8 +265,8 @@ class Strip {
 
   // An element whose rounding was in doubt. Factors of few bits often give a
   // tie or a zero, but then no addition was rounded: each gave a multiple of
-  // the least bit of any term, by less than 2^53. (A rest may be a multiple only
-  // of an ulp of the bias, but it is at most a few of those.)
+  // the least bit of any term, by less than 2^53. (A rest may be a multiple
+  // only of an ulp of the bias, but it is at most a few of those.)
   double Settle(int64_t i, int64_t j, double quantum_of_row) {
     const double high = high_.data()[i * width_ + j] + 0.0;
     const double norm = b_.norms()[j];

@@ -109,7 +109,8 @@ void ForEachIndexedBlock(const Instruction& op, const Dims& operand,
     auto fill = [&](const Dims& steps, int64_t* to) {
       const int64_t step = steps.empty() ? 0 : steps.back();
       int64_t first = done * step;
-      for (size_t d = 0; d + 1 < steps.size(); ++d) first += index[d] * steps[d];
+      for (size_t d = 0; d + 1 < steps.size(); ++d)
+        first += index[d] * steps[d];
       Vectorized([=] {
         for (int64_t i = 0; i < n; ++i) to[i] = first + i * step;
       });
@@ -128,19 +129,20 @@ void ForEachIndexedBlock(const Instruction& op, const Dims& operand,
       in_indices[n - 1] - in_indices[0] == n - 1
           ? LoadLanes(indices, start.in_vector + in_indices[0], n, entries)
           : GatherLanes(indices, start.in_vector, in_indices, n, entries);
-      skips |= Vectorized([&entries, &in_operand, &is_outside, n, start,
-                           if_negative = IsSigned(indices.type()) ? 0 : start.last] {
-        int64_t any = 0;
-        for (int64_t i = 0; i < n; ++i) {
-          const int64_t entry = entries[i].integer();
-          const int64_t inside =
-              entry < 0 ? if_negative : std::min(entry, start.last);
-          in_operand[i] += inside * start.stride;
-          is_outside[i] |= entry ^ inside;
-          any |= entry ^ inside;
-        }
-        return any != 0;
-      });
+      skips |=
+          Vectorized([&entries, &in_operand, &is_outside, n, start,
+                      if_negative = IsSigned(indices.type()) ? 0 : start.last] {
+            int64_t any = 0;
+            for (int64_t i = 0; i < n; ++i) {
+              const int64_t entry = entries[i].integer();
+              const int64_t inside =
+                  entry < 0 ? if_negative : std::min(entry, start.last);
+              in_operand[i] += inside * start.stride;
+              is_outside[i] |= entry ^ inside;
+              any |= entry ^ inside;
+            }
+            return any != 0;
+          });
     }
     skips &= op.opcode == Opcode::kScatter;
     if (!skips && window_in_slices.size() == 1) {
