@@ -33,14 +33,14 @@ def mebibytes_of(pid: str) -> float:
     return 0
 
 
-def measure(*words: str | Path) -> Usage:
+def measure(*words: str | Path, statuses: tuple[int, ...] = (0,)) -> Usage:
     with tempfile.TemporaryFile("w+") as output:
         pid = subprocess.Popen(words, stdout=output).pid
         peak = 0.0
         while not (ended := os.wait4(pid, os.WNOHANG))[0]:
             peak = max(peak, mebibytes_of(str(pid)))
             time.sleep(0.1)
-        if (status := os.waitstatus_to_exitcode(ended[1])) not in (0, 1, 3):
+        if (status := os.waitstatus_to_exitcode(ended[1])) not in statuses:
             sys.exit(f"{' '.join(map(str, words))} ended with {status}")
         output.seek(0)
         verdict = "".join(output.read().partition("verdict: ")[2].splitlines(keepends=True)[:6])
@@ -82,9 +82,8 @@ def dumps() -> None:
             dump = Path(folder, "dump")
             script = BENCH / "huge_dump.py"
             subprocess.run([sys.executable, script, size, dump, *flags], check=True)
-            show(
-                f"{size} on {devices} {fault}", measure("hlocheck", "blame", dump, "--out", folder)
-            )
+            usage = measure("hlocheck", "blame", dump, "--out", folder, statuses=(0, 1, 3))
+            show(f"{size} on {devices} {fault}", usage)
 
 
 def main() -> None:
