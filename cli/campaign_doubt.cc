@@ -38,6 +38,9 @@ std::string OfMissingWork(const CampaignSetup& setup) {
     return absl::StrCat(
         "shards were cut short: ", absl::StrJoin(cut_shards, ", "), resume);
   }
+  // For a shard, it is the merge that says so.
+  if (campaign.checks && state.is_cut_short && !flags.shard)
+    return "it was interrupted" + resume;
   // A small campaign has no programs for most of its shards.
   return state.programs == 0 && !flags.shard ? "no program was checked" + resume
                                              : "";
@@ -45,8 +48,9 @@ std::string OfMissingWork(const CampaignSetup& setup) {
 
 std::string OfLostPrograms(const CampaignState& state) {
   if (state.lost.empty()) return "";
-  return absl::StrCat("hlocheck itself died on program ",
-                      absl::StrJoin(state.lost, ", "));
+  return absl::StrCat(
+      "hlocheck died, or the compiler was killed or out of memory, on program ",
+      absl::StrJoin(state.lost, ", "));
 }
 
 std::string OfUnrepeatedFailures(const CampaignState& state) {

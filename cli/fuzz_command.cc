@@ -29,7 +29,8 @@ absl::StatusOr<int> FuzzCommand(const Flags& flags) {
   Campaign& campaign = setup.campaign;
   CampaignState& state = setup.state;
   campaign.on_progress = [](const CampaignState& so_far) {
-    if (!so_far.findings.empty()) NoteFailure();
+    if (!so_far.findings.empty() || !so_far.pending_failures.empty())
+      NoteFailure();
     ShowProgress(CampaignSummary(so_far));
   };
   campaign.on_finding = [&](const SavedFinding& finding) {

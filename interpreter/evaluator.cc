@@ -160,19 +160,26 @@ const std::vector<ScheduledOp>& Evaluator::ScheduleOf(
 }
 
 ScalarFunction& Evaluator::Prepared(const Computation& computation) {
-  auto call = [this, &computation](std::vector<Literal> arguments) {
+  auto call = [this, &computation](
+                  std::vector<Literal> arguments) -> absl::StatusOr<Literal> {
+    // Reductions in combiners multiply their work, as loops in loops do.
+    if (combiner_depth_ > 0)
+      RETURN_IF_ERROR(CountLoopStep("nested computation", computation.name()));
+    ++combiner_depth_;
     ++untraced_depth_;
     absl::StatusOr<Literal> result = Call(computation, std::move(arguments));
     --untraced_depth_;
+    --combiner_depth_;
     return result;
   };
   return functions_.try_emplace(&computation, computation, call).first->second;
 }
 
-absl::Status Evaluator::CountLoopStep(const Instruction& loop) {
+absl::Status Evaluator::CountLoopStep(std::string_view kind,
+                                      std::string_view name) {
   if (++loop_steps_ <= limits_.max_loop_steps) return absl::OkStatus();
   return absl::ResourceExhaustedError(
-      absl::StrCat("while %", loop.name, " is still running after ",
+      absl::StrCat(kind, " %", name, " is still running after ",
                    limits_.max_loop_steps, " loop steps (--max-loop-steps)"));
 }
 
@@ -196,7 +203,8 @@ class Evaluator::Values {
   std::optional<absl::StatusOr<Literal>> SkipLoop(const Instruction& loop,
                                                   const Literal& state) {
     if (is_tracing() || e_.interceptor_) return std::nullopt;
-    return RunInLanes(loop, state, [&] { return e_.CountLoopStep(loop); });
+    return RunInLanes(loop, state,
+                      [&] { return e_.CountLoopStep("while", loop.name); });
   }
 
   void Observe(const Computation& computation, InstructionId id,

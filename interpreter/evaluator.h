@@ -67,7 +67,7 @@ class Evaluator {
 
   const std::vector<ScheduledOp>& ScheduleOf(const Computation& computation);
   ScalarFunction& Prepared(const Computation& computation);
-  absl::Status CountLoopStep(const Instruction& loop);
+  absl::Status CountLoopStep(std::string_view kind, std::string_view name);
 
  private:
   class Values;  // The domain of the walk.
@@ -80,6 +80,7 @@ class Evaluator {
   TraceRecorder* trace_;
   Interceptor interceptor_;
   int untraced_depth_ = 0;
+  int combiner_depth_ = 0;
   int64_t loop_steps_ = 0;
   std::unordered_map<const Computation*, std::vector<ScheduledOp>> schedules_;
   std::unordered_map<const Computation*, ScalarFunction> functions_;

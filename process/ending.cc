@@ -35,9 +35,13 @@ int Ending::status() const {
                                   : WEXITSTATUS(wait_status);
 }
 
+std::string Ending::PartOfLog(LogPart shown) const {
+  return PartOf(absl::StripAsciiWhitespace(log), shown);
+}
+
 absl::Status Ending::Failure(LogPart shown) const {
   const int signal = status() - kSignalBase;
-  const std::string part = PartOf(absl::StripAsciiWhitespace(log), shown);
+  const std::string part = PartOfLog(shown);
   const std::string message =
       absl::StrCat(signal > 0 && signal < NSIG
                        ? absl::StrCat("it died: ", strsignal(signal))
@@ -49,7 +53,8 @@ absl::Status Ending::Failure(LogPart shown) const {
     case SIGINT:
     case SIGHUP:
       return absl::ResourceExhaustedError(absl::StrCat(
-          "it was ended from outside, as when memory runs out; ", message));
+          "it was ended from outside, as when the machine is out of memory; ",
+          message));
     case SIGXCPU:
     case SIGXFSZ:
       return SetupError(message);

@@ -22,6 +22,8 @@ struct Ending {
   // but a setup error if the shell found no such program, and ResourceExhausted
   // after a signal from outside, as from the kernel when memory is short.
   absl::Status Failure(LogPart shown = LogPart::kStart) const;
+  // As much as a message shows.
+  std::string PartOfLog(LogPart shown) const;
 
   int wait_status = 0;
   std::string log{};  // Of a long one, its start and its end.

@@ -28,6 +28,8 @@ namespace {
 constexpr size_t kLogKept = 1 << 14;
 constexpr absl::Duration kShortestPause = absl::Microseconds(25);
 constexpr absl::Duration kLongestPause = absl::Milliseconds(20);
+// Between two looks at the clock. In a longer one we were not running.
+constexpr absl::Duration kLongestGap = 5 * kLongestPause;
 
 enum class Kind : uint8_t { kPipe, kSocket };
 
@@ -65,13 +67,12 @@ int KillAndWait(pid_t child) {
 
 }  // namespace
 
-Deadline::Deadline(double timeout_seconds)
-    : timeout_seconds_(timeout_seconds),
-      end_(timeout_seconds > 0 ? absl::Now() + absl::Seconds(timeout_seconds)
-                               : absl::InfiniteFuture()) {}
-
-absl::Status Deadline::Check() const {
-  if (absl::Now() < end_) return absl::OkStatus();
+absl::Status Deadline::Check() {
+  const absl::Time before = std::exchange(last_check_, absl::Now());
+  elapsed_ +=
+      std::clamp(last_check_ - before, absl::ZeroDuration(), kLongestGap);
+  if (timeout_seconds_ <= 0 || elapsed_ < absl::Seconds(timeout_seconds_))
+    return absl::OkStatus();
   return absl::AbortedError(absl::StrCat("it was still running after ",
                                          timeout_seconds_, " s (--timeout)"));
 }
@@ -140,7 +141,7 @@ bool Process::HasEnded() const {
          ended.si_pid != 0;
 }
 
-absl::Status Process::Await(const Deadline& deadline,
+absl::Status Process::Await(Deadline deadline,
                             absl::FunctionRef<bool(const Channel&)> is_enough) {
   absl::Duration pause = kShortestPause;
   while (!is_enough(channel_)) {
@@ -165,7 +166,7 @@ absl::Status Process::Await(const Deadline& deadline,
   return absl::OkStatus();
 }
 
-absl::Status Process::AwaitEnd(const Deadline& deadline) {
+absl::Status Process::AwaitEnd(Deadline deadline) {
   return Await(deadline, [](const Channel&) { return false; });
 }
 

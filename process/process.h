@@ -19,23 +19,27 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "process/channel.h"
 #include "process/ending.h"
 
 namespace hlocheck {
 
-// When a process's time is up. 0 means never.
+// When a process's time is up. 0 means never. Time in which we were stopped, as
+// by Ctrl-Z or with the whole machine, does not count.
 class Deadline {
  public:
-  explicit Deadline(double timeout_seconds);
+  explicit Deadline(double timeout_seconds)
+      : timeout_seconds_(timeout_seconds) {}
 
-  // Aborted once it has passed.
-  absl::Status Check() const;
+  // Aborted once it has passed. To be called many times a second.
+  absl::Status Check();
 
  private:
   double timeout_seconds_;
-  absl::Time end_;
+  absl::Duration elapsed_;
+  absl::Time last_check_ = absl::Now();
 };
 
 // It dumps no core, and never outlives this object or this process, even if
@@ -67,9 +71,9 @@ class Process {
 
   // Receives until there is enough, or until it has ended. What it leaves
   // running is not waited for.
-  absl::Status Await(const Deadline& deadline,
+  absl::Status Await(Deadline deadline,
                      absl::FunctionRef<bool(const Channel&)> is_enough);
-  absl::Status AwaitEnd(const Deadline& deadline);
+  absl::Status AwaitEnd(Deadline deadline);
 
   // What a program has written to its standard error since the last call.
   std::string TakeLog();

@@ -28,11 +28,13 @@ constexpr std::pair<Shortage, std::string_view> kWords[] = {
     {kDescriptors, "Too many open files"},
     {kThreads, "Cannot fork"},
     {kThreads, "can't start new thread"},
-    {kThreads, "pthread_create"},
+    {kThreads, "pthread_create failed"},
+    {kThreads, "pthread_create() failed"},
     {kThreads, "Resource temporarily unavailable"},
     {kMemory, "Cannot allocate memory"},
     {kMemory, "failed to map segment"},
     {kMemory, "memory allocation of"},
+    {kMemory, "Memory allocation still failed"},
     {kMemory, "memory exhausted"},
     {kMemory, "MemoryError"},
     {kMemory, "out of memory"},
@@ -83,11 +85,10 @@ std::string_view Describe(Shortage shortage) {
 }
 
 absl::Status ShortageError(Shortage shortage, std::string_view details) {
-  const std::string message =
-      absl::StrCat(Describe(shortage), details.empty() ? "" : ": ", details);
+  const std::string rest = absl::StrCat(details.empty() ? "" : ": ", details);
   if (shortage == kMemory && !IsLimited(RLIMIT_AS) && !IsLimited(RLIMIT_DATA))
-    return absl::ResourceExhaustedError(message);
-  return SetupError(message);
+    return absl::ResourceExhaustedError("out of memory" + rest);
+  return SetupError(absl::StrCat(Describe(shortage), rest));
 }
 
 std::optional<Shortage> ShortageIn(std::string_view log) {

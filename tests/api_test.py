@@ -297,3 +297,16 @@ def test_a_case_that_cannot_be_saved_is_a_warning():
             hlocheck.check(sevenths, FLOATS, **IEEE, out="/dev/null/cases", no_reduce=True).case
             is None
         )
+
+
+def test_a_limit_on_reading_can_be_raised():
+    callees = "f0 { x = s32[] parameter(0) r = negate(x) }\n"
+    for i in range(24):
+        branches = f"branch_computations={{f{i}, f{i}}}"
+        callees += (
+            f"f{i + 1} {{ x = s32[] parameter(0) r = s32[] conditional(x, x, x), {branches} }}\n"
+        )
+    text = callees + "ENTRY e { x = s32[] parameter(0) r = s32[] call(x), to_apply=f24 }"
+    with pytest.raises(hlocheck.Error, match="--max-instructions"):
+        hlocheck.evaluate(text, np.int32(3))
+    assert hlocheck.evaluate(text, np.int32(3), flags=["--max-instructions", 10**9]) == -3

@@ -187,11 +187,9 @@ def test_an_interrupted_campaign_goes_on_to_the_same_end(hlocheck, tmp_path, how
 
 
 def test_resuming_finishes_the_reductions_that_an_interrupt_cut_short(hlocheck, tmp_path):
-    # The campaign is interrupted when a module comes up again, which is to be reduced.
-    command = """t=$(cat); sum=$(echo "$t" | cksum)
-        if grep -qs "$sum" seen && mv campaign told; then kill -INT $(cat told); sleep 0.3; fi
-        echo "$t" | grep -q ' reverse(' && echo "$sum" >> seen
-        echo "$t" | """
+    # The first program fails, so the second call of the pass is for its reduction.
+    command = """if [ -e called ] && mv campaign told; then kill -INT $(cat told); sleep 1; fi
+        touch called; """
     flags = [*map(str, PASSES_ALONE), "--pass-command", command + NO_REVERSE[1], "--jobs", "1"]
     flags += ["--ops", "reverse", "--programs", "4", "--json"]
     script = ["sh", "-c", 'echo $$ > campaign; exec "$@"', "sh", ROOT / "cli/hlocheck", *flags]

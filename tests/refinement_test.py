@@ -325,3 +325,11 @@ def test_a_fault_is_shown_at_the_first_op_that_was_folded(
         ones = s32[16] convert(is_wrapped) {COUNT}"""
     after = f"{start} {comparison} ones = s32[16] convert(p) {root}"
     assert check_after(hlocheck, module, before, after, 1)["culprit"]["instruction"] == culprit
+
+
+@pytest.mark.parametrize("dead", ["abs(x)", "negate(y)"])
+def test_a_name_that_dead_code_uses_anew_draws_no_blame(hlocheck, module, dead):
+    start = "x = s32[16] parameter(0) y = s32[16] parameter(1)"
+    before = f"{start} a = negate(x) r = add(a, y)"
+    after = f"{start} a = {dead} b = negate(x) r = subtract(b, y)"
+    assert check_after(hlocheck, module, before, after, 1)["culprit"]["instruction"] == "r"

@@ -96,11 +96,34 @@ def test_a_command_that_works_on_nothing_is_no_finding(hlocheck, module, tmp_pat
         ("echo MemoryError >&2; exit 1", 3, "out of memory"),
         ("kill -KILL $$", 3, "from outside"),
         ("yes", 3, "more than 64 MiB"),
+        ("echo '#1 start_thread nptl/pthread_create.c:442' >&2; exit 1", 1, "crash"),
+        ("echo no pattern fits >&2; exit 0", 1, "no pattern fits"),
+        ("{ echo MemoryError >&2; exit 1; } | cat; exit", 3, "out of memory"),
+        ("no-such-helper | cat; exit", 2, "no-such-helper"),
+        ('echo "$t"', 2, "standard error"),
+        ("""echo "$t" | sed '/negate(/i rewriting a negate'; exit""", 2, "standard error"),
+        ("""echo "$t" | sed '/negate(/i %half'; exit""", 1, "invalid module"),
     ],
 )
 def test_whose_fault_a_failure_on_one_module_is(hlocheck, module, action, status, words):
     done = hlocheck("check", module(NEGATE), *PASS, on_negate(action), status=status)
     assert words in done.stdout + done.stderr
+
+
+def test_a_campaign_names_the_programs_on_which_memory_ran_out(hlocheck, tmp_path):
+    once = "mkdir once 2>&- && echo out of memory >&2 && exit 1; cat"
+    flags = ["fuzz", "--seed", 1, "--programs", 8, "--jobs", 1, "--json", *PASS]
+    report = hlocheck(*flags, once, status=3)
+    assert report["lost"] == [0] and "out of memory" in report["doubt"]
+
+
+def test_time_in_which_we_were_stopped_is_no_hang(module, tmp_path):
+    # The pass stops all of hlocheck, as Ctrl-Z does, and ends after it goes on.
+    pause = "kill -STOP -$(cat group); sleep 3; kill -CONT -$(cat group); sleep 0.1"
+    command = f"mkdir once 2>&- && {{ {pause}; }}; {RIGHT}"
+    script = ["sh", "-c", 'echo $$ > group; exec "$@"', "sh", BINARY, "check", module(NEGATE)]
+    flags = [*PASS, command, "--timeout", "2"]
+    assert subprocess.run([*script, *flags], cwd=tmp_path, process_group=0).returncode == 0
 
 
 def test_a_test_command_that_cannot_run_says_why(hlocheck, module):
@@ -189,6 +212,17 @@ def test_calls_that_double_at_each_level_are_refused(hlocheck, module):
     hlocheck("verify", module(*calls(40, 2)), "--max-instructions", 10**13)
 
 
+def test_reductions_in_combiners_count_as_loop_steps(hlocheck, module):
+    start = "a = s32[] parameter(0) b = s32[] parameter(1)"
+    fold = start + " v = s32[2] broadcast(b), dimensions={} r = reduce(v, a), dimensions={0}"
+    callees = f"f0 {{ {start} r = add(a, b) }}\n"
+    callees += "".join(f"f{i + 1} {{ {fold}, to_apply=f{i} }}\n" for i in range(40))
+    flags = ["--max-loop-steps", 1000]
+    hlocheck("run", module(fold + ", to_apply=f5", callees), *flags)
+    refused = hlocheck("run", module(fold + ", to_apply=f40", callees), *flags, status=2)
+    assert "--max-loop-steps" in refused.stderr
+
+
 def test_a_raised_limit_on_nesting_does_not_overflow_the_stack(hlocheck, module):
     raised = ["--max-nesting", 10**9]
     brackets = "x = " + "(" * 200_000 + ")" * 200_000 + " parameter(0)"
@@ -216,6 +250,41 @@ def test_a_campaign_that_cannot_save_a_failure_has_still_failed(tmp_path):
     done = subprocess.run([BINARY, "fuzz", *flags, "--json"], cwd=tmp_path, capture_output=True)
     assert done.returncode == 1
     assert "1 failures were not saved" in json.loads(done.stdout)["doubt"]
+
+
+ONE_FAILURE = ["fuzz", "--ops", "reverse", "--seed", 1, "--programs", 1, "--jobs", 1, "--json"]
+
+
+@pytest.mark.parametrize("last_kill, saved", [(2, 1), (3, 0)])
+def test_a_failure_outlives_the_worker_that_reduces_it(tmp_path, last_kill, saved):
+    # From the second call on, the pass kills the workers of the campaign.
+    command = f"""echo >> calls; n=$(wc -l < calls); c=$(cat campaign)
+        [ $n -ge 2 -a $n -le {last_kill} ] && kill -KILL $(cat /proc/$c/task/$c/children)
+        {NO_REVERSE[-1]}"""
+
+    def run(*more):
+        script = ["sh", "-c", 'echo $$ > campaign; exec "$@"', "sh", BINARY]
+        words = [*script, *map(str, ONE_FAILURE), *PASS, command, *more]
+        return subprocess.run(words, cwd=tmp_path, capture_output=True).returncode
+
+    assert (run(), len(cases(tmp_path))) == (1, saved)
+    assert (run("--resume"), len(cases(tmp_path))) == (1, 1)
+
+
+def test_a_pass_that_goes_away_does_not_make_its_failure_an_unsafe_rewrite(hlocheck):
+    command = f"echo >> calls; [ $(wc -l < calls) -gt 2 ] && exec no-such-tool; {NO_REVERSE[-1]}"
+    report = hlocheck(*ONE_FAILURE, *PASS, command, status=1)
+    assert not any(it["unsafe_rewrite"] for it in report["findings"])
+
+
+def test_an_interrupted_campaign_has_not_passed(start, tmp_path):
+    running = start("fuzz", "--backend", "reference", "--seed", 1, "--programs", 10**9)
+    state = tmp_path / "hlocheck-cases/.campaigns/1.json"
+    wait_for(
+        running, lambda: state.exists() and json.loads(state.read_text() or "{}").get("programs")
+    )
+    running.terminate()
+    assert running.wait() == 3
 
 
 def test_a_failure_that_does_not_fit_on_the_disk_is_a_failure(module, tmp_path):

@@ -147,7 +147,9 @@ bool IsUnsafeRewrite(const Finding& finding, const CheckOptions& options) {
       [&](const std::vector<Literal>& arguments) {
         Program tame = finding.program;
         tame.arguments = arguments;
-        return FailsAlike(tame, failure, options).has_value();
+        // A compiler that no longer runs at all fails on neither.
+        return FailsAlike(tame, failure, options) ||
+               !FailsAlike(finding.program, failure, options);
       });
 }
 

@@ -137,6 +137,39 @@ ComputationPtr WithResults(const Computation& computation,
       computation.annotations());
 }
 
+// The dead ops of `after` that are still what they were in `before`, but for
+// operands that have become constants, by their names. A name alone tells
+// nothing, since a pass may use it anew.
+absl::flat_hash_map<std::string_view, InstructionId> FindLeftovers(
+    const Computation& before, const Computation& after) {
+  absl::flat_hash_map<std::string_view, const Instruction*> originals;
+  for (const Instruction& op : before.instructions()) originals[op.name] = &op;
+  const std::vector<bool> is_live = FindLive(after);
+  std::vector<bool> is_constant(after.size());
+  absl::flat_hash_map<std::string_view, InstructionId> leftovers;
+  for (InstructionId id = 0; id < after.size(); ++id) {
+    const Instruction& op = after.at(id);
+    if (FamilyOf(op.opcode) == OpFamily::kControl) continue;
+    is_constant[id] =
+        op.operands.empty()
+            ? op.opcode == Opcode::kConstant
+            : std::ranges::all_of(op.operands, [&](InstructionId operand) {
+                return static_cast<bool>(is_constant[operand]);
+              });
+    const Instruction* was = originals[op.name];
+    auto is_kept = [&](InstructionId now, InstructionId then) {
+      const std::string& name = after.at(now).name;
+      return is_constant[now] || (name == before.at(then).name &&
+                                  (is_live[now] || leftovers.contains(name)));
+    };
+    if (!is_live[id] && !op.operands.empty() && was != nullptr &&
+        was->opcode == op.opcode && was->attributes == op.attributes &&
+        std::ranges::equal(op.operands, was->operands, is_kept))
+      leftovers[op.name] = id;
+  }
+  return leftovers;
+}
+
 // A pass that wrongly folds `x * x < 0` to false may go on to fold the sum of
 // that to zero, so the live code first differs at the sum. But the ops between
 // often stay behind, dead, under their old names. If one of those is refuted
@@ -147,12 +180,7 @@ void PlaceByDeadCode(const Obligation& whole, const JudgingRules& rules,
   const ComputationPtr& after = whole.after.module.entry;
   if (whole.tiles || failure.computation != before) return;
 
-  absl::flat_hash_map<std::string_view, InstructionId> dead;
-  const std::vector<bool> is_live = FindLive(*after);
-  for (InstructionId id = 0; id < after->size(); ++id) {
-    if (!is_live[id] && !after->at(id).operands.empty())
-      dead[after->at(id).name] = id;
-  }
+  const auto dead = FindLeftovers(*before, *after);
   std::vector<InstructionId> wanted;
   std::vector<InstructionId> given;
   const std::vector<bool> is_source = FindSources(*before, failure.instruction);

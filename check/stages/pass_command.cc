@@ -5,7 +5,10 @@
 #include <map>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "backends/xla/trial_run.h"
 #include "check/stages/stablehlo_text.h"
 #include "hlo/io/budget.h"
@@ -16,6 +19,7 @@
 #include "hlo/status_macros.h"
 #include "hlo/suggestion.h"
 #include "process/shell.h"
+#include "process/shortage.h"
 
 namespace hlocheck {
 namespace {
@@ -35,6 +39,35 @@ bool AreAlike(const Computation& a, const Computation& b) {
   };
   return a.root_id() == b.root_id() &&
          std::ranges::equal(a.instructions(), b.instructions(), same_op);
+}
+
+// Without the lines that are new, and are no instruction and hold no bracket.
+std::string WithoutProse(std::string_view output, std::string_view input) {
+  const absl::flat_hash_set<std::string_view> old = absl::StrSplit(input, '\n');
+  std::string code;
+  for (const std::string_view line : absl::StrSplit(output, '\n')) {
+    const std::vector<std::string_view> words =
+        absl::StrSplit(line, absl::ByAnyChar(" \t"), absl::SkipEmpty());
+    const bool is_code = old.contains(line) || words.empty() ||
+                         words[0].starts_with('%') || words[0] == "ROOT" ||
+                         (words.size() > 1 && words[1] == "=") ||
+                         line.find_first_of("{}<") != line.npos;
+    if (is_code) absl::StrAppend(&code, line, "\n");
+  }
+  return code;
+}
+
+// In a pipeline, only the last command gives the status.
+absl::Status WithLog(const absl::Status& unreadable, const Ending& ending) {
+  const std::string part = ending.PartOfLog(LogPart::kEnd);
+  if (part.empty()) return unreadable;
+  const std::string message = absl::StrCat(unreadable.message(), "\n", part);
+  if (const std::optional<Shortage> shortage = ShortageIn(ending.log))
+    return ShortageError(*shortage, message);
+  const bool lacks_a_tool = absl::StrContains(ending.log, ": not found") ||
+                            absl::StrContains(ending.log, "command not found");
+  return lacks_a_tool ? SetupError(message)
+                      : absl::Status(unreadable.code(), message);
 }
 
 class CommandPass {
@@ -69,37 +102,47 @@ class CommandPass {
     return std::move(saved->module);
   }
 
-  absl::StatusOr<Module> ReadOutput(std::string_view text,
+  bool HoldsAModule(std::string_view output, std::string_view input,
+                    const Module& original) const {
+    const absl::StatusOr<std::optional<FoundModule>> found =
+        FindModule(output, "its output");
+    if (absl::StrContains(found.status().message(), "two modules")) return true;
+    if (found.ok() && found->has_value() &&
+        Read((*found)->text, (*found)->place, original).ok())
+      return true;
+    return Read(WithoutProse(output, input), "its output", original).ok();
+  }
+
+  absl::StatusOr<Module> ReadOutput(const ShellResult& answer,
+                                    std::string_view input,
                                     const Module& original) const {
-    absl::StatusOr<Module> module = Read(text, "its output", original);
+    absl::StatusOr<Module> module = Read(answer.output, "its output", original);
     if (!absl::IsInvalidArgument(module.status())) return module;
-    const std::optional<FoundModule> found =
-        FindModule(text, "its output").value_or(std::nullopt);
-    if (!found || !Read(found->text, found->place, original).ok())
-      return module;
+    if (!HoldsAModule(answer.output, input, original))
+      return WithLog(module.status(), answer.ending);
     return SetupError(
         absl::StrCat("it wrote other text beside the module; a log belongs on "
                      "standard error\n",
                      module.status().message()));
   }
 
-  absl::StatusOr<std::string> Ask(const std::string& text,
+  absl::StatusOr<ShellResult> Ask(const std::string& text,
                                   double timeout_seconds) const {
     ASSIGN_OR_RETURN(ShellResult ran,
                      RunShell(command_, text, timeout_seconds));
     if (ran.ending.status() != 0) return ran.ending.Failure(LogPart::kEnd);
-    return std::move(ran.output);
+    return ran;
   }
 
   // The last answer is kept, since a module is checked on several inputs.
   absl::StatusOr<Module> Run(const Module& module, const std::string& text,
                              double timeout_seconds) {
     if (text != last_text_) {
-      ASSIGN_OR_RETURN(last_output_, Ask(text, timeout_seconds));
+      ASSIGN_OR_RETURN(last_answer_, Ask(text, timeout_seconds));
       last_text_ = text;
     }
-    if (last_output_ == last_text_) return module;
-    ASSIGN_OR_RETURN(Module after, ReadOutput(last_output_, module));
+    if (last_answer_.output == last_text_) return module;
+    ASSIGN_OR_RETURN(Module after, ReadOutput(last_answer_, text, module));
     ASSIGN_OR_RETURN(const Module before,
                      Read(last_text_, "its input", module));
     if (AreAlike(*before.entry, *after.entry)) return module;
@@ -109,17 +152,17 @@ class CommandPass {
   // After each failure, since a script can go away in the middle of a campaign.
   absl::Status TryTrivialModule(double timeout_seconds) const {
     ASSIGN_OR_RETURN(const std::string text, Print(TrivialModule()));
-    const absl::StatusOr<std::string> output = Ask(text, timeout_seconds);
+    const absl::StatusOr<ShellResult> answer = Ask(text, timeout_seconds);
     const absl::Status status =
-        output.ok() ? ReadOutput(*output, TrivialModule()).status()
-                    : output.status();
+        answer.ok() ? ReadOutput(*answer, text, TrivialModule()).status()
+                    : answer.status();
     return status.ok() ? status : FailsOnAnything("it", status);
   }
 
   std::string command_;
   bool speaks_stablehlo_;
   std::string last_text_;
-  std::string last_output_;
+  ShellResult last_answer_;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <deque>
 #include <filesystem>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "absl/time/clock.h"
@@ -57,6 +58,8 @@ class CampaignRun {
       if (before_haste_) before_haste_->is_cut_short = false;
     }
     status.Update(Save());
+    if (!unsaved_.empty())
+      status.Update(absl::InternalError("hlocheck died as it saved a failure"));
     return status;
   }
 
@@ -68,6 +71,7 @@ class CampaignRun {
   struct Reduction {
     PendingFailure pending;
     WorkerPool::Task task;
+    bool shrinks;
     bool has_ended = false;
     bool is_cut_short = false;
     bool is_repeated = true;
@@ -213,21 +217,41 @@ class CampaignRun {
     while (RunningReductions() < campaign_.jobs) {
       const auto next =
           std::ranges::find_if(pending_failures, [&](const PendingFailure& it) {
-            return std::ranges::none_of(
-                reductions_, [&](const Reduction& other) {
-                  return other.pending.index == it.index;
-                });
+            return !unsaved_.contains(it.index) &&
+                   std::ranges::none_of(
+                       reductions_, [&](const Reduction& other) {
+                         return other.pending.index == it.index;
+                       });
           });
       if (next == pending_failures.end() || !HasItsTurn(*next)) break;
       if (triage_.IsExplained(*next)) {
         pending_failures.erase(next);
         continue;
       }
-      ASSIGN_OR_RETURN(
-          const WorkerPool::Task task,
-          pool_.Start(ReductionRequest(*next, drafts_->path(), proofs_)));
-      reductions_.push_back({*next, task});
+      ASSIGN_OR_RETURN(Reduction started,
+                       StartReduction(*next, /*shrinks=*/true));
+      reductions_.push_back(std::move(started));
     }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Reduction> StartReduction(const PendingFailure& pending,
+                                           bool shrinks) {
+    ASSIGN_OR_RETURN(const WorkerPool::Task task,
+                     pool_.Start(ReductionRequest(pending, drafts_->path(),
+                                                  shrinks, proofs_)));
+    return Reduction{pending, task, shrinks};
+  }
+
+  // The failure is then saved as it is. Failing that, it waits for --resume.
+  absl::Status AfterWorkerDied(const Reduction& reduction) {
+    if (!reduction.shrinks) {
+      unsaved_.insert(reduction.pending.index);
+      return absl::OkStatus();
+    }
+    ASSIGN_OR_RETURN(Reduction again,
+                     StartReduction(reduction.pending, /*shrinks=*/false));
+    reductions_.push_front(std::move(again));
     return absl::OkStatus();
   }
 
@@ -236,14 +260,17 @@ class CampaignRun {
            !HasEnoughFindings()) {
       Reduction done = std::move(reductions_.front());
       reductions_.pop_front();
+      if (!done.finding) {
+        RETURN_IF_ERROR(AfterWorkerDied(done));
+        continue;
+      }
       RemoveHastyCases();
       if (done.is_cut_short && !before_haste_) before_haste_ = state_;
       // Its case would hold a program that never failed.
       const bool is_stale =
           state_.inherited.erase(done.pending.index) > 0 && !done.is_repeated;
       if (is_stale) state_.unrepeated.insert(done.pending.index);
-      const bool is_new =
-          done.finding && !is_stale && !triage_.IsExplained(*done.finding);
+      const bool is_new = !is_stale && !triage_.IsExplained(*done.finding);
       if (is_new) {
         ASSIGN_OR_RETURN(done.finding->folder,
                          MoveCase(done.finding->folder, campaign_.out));
@@ -253,7 +280,6 @@ class CampaignRun {
                     [&](const PendingFailure& pending) {
                       return pending.index == done.pending.index;
                     });
-      if (!done.finding) state_.lost.push_back(done.pending.index);
       if (is_new) RETURN_IF_ERROR(Keep(*done.finding));
     }
     return absl::OkStatus();
@@ -296,6 +322,7 @@ class CampaignRun {
   WorkerPool pool_;
   std::map<WorkerPool::Task, RunningChain> chains_;
   std::deque<Reduction> reductions_;
+  std::set<int64_t> unsaved_;
 };
 
 }  // namespace

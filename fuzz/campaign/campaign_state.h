@@ -66,7 +66,8 @@ struct CampaignState {
   int64_t unsupported = 0;
   std::map<std::string, int64_t> declined{};  // Those, by the first reasons.
   std::vector<int64_t> failures{};
-  std::vector<int64_t> lost{};  // Those on which hlocheck itself died.
+  // Those on which hlocheck died, or a compiler was killed or out of memory.
+  std::vector<int64_t> lost{};
 
   std::map<std::string, int64_t> fired{};     // Programs, by pass.
   std::map<std::string, int64_t> rewrites{};  // That verdict, by stage.

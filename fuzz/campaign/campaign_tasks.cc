@@ -16,6 +16,7 @@
 #include "fuzz/campaign/shrinker.h"
 #include "hlo/status_macros.h"
 #include "nlohmann/json.hpp"
+#include "process/shortage.h"
 
 namespace hlocheck {
 namespace {
@@ -97,6 +98,9 @@ absl::StatusOr<Json> OutcomeOf(const Campaign& campaign, int64_t chain,
     outcome["declined"] =
         reason.substr(0, std::min(reason.find('\n'), kLongestReason));
   }
+  // A generated program is small, so this may well hide a crash.
+  outcome["is_lost"] = verdict == Verdict::kInconclusive &&
+                       ShortageIn(report.Worst().reason).has_value();
   if (report.failure)
     outcome["failure"] = ToJson(PendingFailureIn(campaign, chain, checked));
   if (campaign.saves_undecided && !report.failure &&
@@ -131,7 +135,8 @@ absl::Status CheckPrograms(const Campaign& campaign, int64_t number,
 
 absl::StatusOr<SavedFinding> ReduceAndSave(
     const Campaign& campaign, const PendingFailure& pending,
-    const std::string& folder, const std::function<bool()>& goes_on) {
+    const std::string& folder, bool shrinks,
+    const std::function<bool()>& goes_on) {
   Finding finding;
   Failure seen{.stage = pending.stage,
                .judgement = {.verdict = VerdictFromName(pending.verdict)
@@ -143,13 +148,13 @@ absl::StatusOr<SavedFinding> ReduceAndSave(
                    CheckWithWitness(finding.program, campaign.check,
                                     CheckPipelines{{&seen.pipeline, 1}}));
   bool is_unsafe_rewrite = false;
-  if (finding.report.failure) {
+  if (finding.report.failure && shrinks) {
     finding =
         Shrink(std::move(finding), pending.recipe, campaign.focus,
                {.check = campaign.check,
                 .goes_on = [&](const Program&, int64_t) { return goes_on(); }});
     is_unsafe_rewrite = IsUnsafeRewrite(finding, campaign.check);
-  } else {
+  } else if (!finding.report.failure) {
     seen.judgement.reason += kNotRepeated;
     finding.report.stages = {{.name = seen.stage, .pass = seen.judgement}};
     finding.report.failure = std::move(seen);
@@ -176,7 +181,7 @@ absl::Status SendReduced(const Campaign& campaign, const Json& request,
   bool is_cut_short = false;
   ASSIGN_OR_RETURN(const SavedFinding saved,
                    ReduceAndSave(campaign, PendingFailureOf(request["failure"]),
-                                 request["folder"], [&] {
+                                 request["folder"], request["shrinks"], [&] {
                                    is_cut_short = !goes_on();
                                    return !is_cut_short;
                                  }));
@@ -225,10 +230,12 @@ std::string ChainRequest(int64_t chain, int64_t first, int64_t end,
 }
 
 std::string ReductionRequest(const PendingFailure& pending,
-                             const std::string& folder,
+                             const std::string& folder, bool shrinks,
                              const std::vector<Label>& proofs) {
-  return LineOf(
-      {{"failure", ToJson(pending)}, {"folder", folder}, {"proofs", proofs}});
+  return LineOf({{"failure", ToJson(pending)},
+                 {"folder", folder},
+                 {"shrinks", shrinks},
+                 {"proofs", proofs}});
 }
 
 WorkerPool::Serve TaskServer(const Campaign& campaign,

@@ -21,9 +21,10 @@ namespace hlocheck {
 std::string ChainRequest(int64_t chain, int64_t first, int64_t end,
                          bool guarded, const std::vector<Label>& proofs);
 
-// Asks to save the reduced case in `folder`, and to send it as a "finding".
+// Asks to save the case in `folder`, reduced if it `shrinks`, and to send it as
+// a "finding".
 std::string ReductionRequest(const PendingFailure& pending,
-                             const std::string& folder,
+                             const std::string& folder, bool shrinks,
                              const std::vector<Label>& proofs);
 
 // Answers both, whatever the worker did before. Once `goes_on` is false, a

@@ -31,6 +31,7 @@ void CountOutcome(const Json& outcome, CampaignState& state) {
     ++state.cleared;
   if (verdict == kInconclusive || verdict == kSuspect) ++state.inconclusive;
   if (verdict == kSuspect) state.suspects.push_back(index);
+  if (outcome.value("is_lost", false)) state.lost.push_back(index);
   if (verdict == kUnsupported) CountDeclined(outcome["declined"], state);
   for (const std::string pass : outcome["fired"]) ++state.fired[pass];
   for (const std::string stage : outcome["rewrites"]) ++state.rewrites[stage];

@@ -193,7 +193,7 @@ class Walk {
       if (ends)
         return is_certain ? std::move(state)
                           : domain_.Uncertain(std::move(state));
-      RETURN_IF_ERROR(evaluator_.CountLoopStep(op));
+      RETURN_IF_ERROR(evaluator_.CountLoopStep("while", op.name));
       ASSIGN_OR_RETURN(
           state, CallFrom(op, 1, calls + 1, is_certain, TakeAll({&state, 1})));
     }

@@ -27,7 +27,7 @@ def reply(**message: object) -> None:
 
 def advise_on_failed_imports(advice: str) -> None:
     sys.excepthook = lambda kind, error, _: reply(
-        error=f"{sys.executable}: {error}; {advice}, or set HLOCHECK_PYTHON"
+        error=f"{sys.executable}: {str(error) or kind.__name__}; {advice}, or set HLOCHECK_PYTHON"
     )
 
 

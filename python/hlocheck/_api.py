@@ -123,7 +123,13 @@ def _judge(
 def _signature(program: Program, options: Mapping[str, Any]) -> Json:
     """Only the limits on reading are flags of `verify` too."""
     flags = " ".join(map(str, options.get("flags") or ())).replace("=", " ").split()
-    limits = ("--max-file-size", "--max-nesting", "--max-rank", "--max-memory")
+    limits = (
+        "--max-file-size",
+        "--max-nesting",
+        "--max-instructions",
+        "--max-rank",
+        "--max-memory",
+    )
     words = [f"{a}={b}" for a, b in zip(flags, flags[1:], strict=False) if a in limits]
     with _scratch() as folder:
         if program.arrays is not None:
