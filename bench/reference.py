@@ -1,8 +1,8 @@
 """Times the reference beside XLA's HloEvaluator, on one core, and prints a Markdown table.
 
 jaxlib does not expose the evaluator, so it is reached through constant folding: the inputs become
-constants, and XLA's profiler times that pass. Its time on a module that only returns the constants is
-subtracted.
+constants, and XLA's profiler times that pass. Its time on a module that only returns the constants
+is subtracted.
 """
 
 import argparse

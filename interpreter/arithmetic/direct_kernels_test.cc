@@ -41,7 +41,7 @@ void ExpectTheKernelsBits(const Kernel& kernel, ElementType type) {
   SCOPED_TRACE(::testing::Message()
                << NameOf(kernel.opcode) << " " << NameOf(type) << " to "
                << NameOf(kernel.result_type));
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed)
   int accepted = 0;
   for (int run = 0; run < kRuns; ++run) {
     Literal a = Draw(type, random);
