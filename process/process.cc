@@ -29,7 +29,7 @@ constexpr size_t kLogKept = 1 << 14;
 constexpr absl::Duration kShortestPause = absl::Microseconds(25);
 constexpr absl::Duration kLongestPause = absl::Milliseconds(20);
 // Between two looks at the clock. In a longer one we were not running.
-constexpr absl::Duration kLongestGap = 5 * kLongestPause;
+constexpr absl::Duration kLongestGap = absl::Milliseconds(100);
 
 enum class Kind : uint8_t { kPipe, kSocket };
 
