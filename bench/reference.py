@@ -36,7 +36,7 @@ from workloads import Array, Workload, all_workloads, chain, workload
 
 REPEATS = 5
 OWN_REPEATS = 20
-IDLE_OPS = {"kConstant", "kCopy", "kParameter", "kFusion", "kBitcast", "kBroadcast"}
+IDLE_OPS = {"kConstant", "kCopy", "kParameter", "kFusion", "kBitcast", "kBroadcast", "kTuple"}
 
 
 def with_constant_inputs(case: Workload) -> bytes:
