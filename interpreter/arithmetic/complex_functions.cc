@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "interpreter/arithmetic/complex_estimates.h"
 #include "interpreter/arithmetic/exact_sum.h"
 #include "interpreter/arithmetic/multiprecision.h"
 
@@ -246,6 +247,14 @@ Complex EvaluateComplexFunction(Opcode opcode, const FloatFormat& format,
     return {RoundLongDouble(format, value.real()),
             RoundLongDouble(format, value.imag())};
   }
+  if (const std::optional<Complex> sure =
+          TryComplexFunction(opcode, format, z, w))
+    return *sure;
+  return EvaluateWithMpc(opcode, format, z, w);
+}
+
+Complex EvaluateWithMpc(Opcode opcode, const FloatFormat& format, Complex z,
+                        Complex w) {
   BigComplex out(kOddPrecision);
   BigComplex x(53, z);
   BigComplex y(53, w);

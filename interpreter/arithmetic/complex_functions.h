@@ -21,6 +21,10 @@ bool IsComplexFunction(Opcode opcode);
 Complex EvaluateComplexFunction(Opcode opcode, const FloatFormat& format,
                                 Complex z, Complex w);
 
+// Its slow way, for finite arguments that are no pole, and not for multiply.
+Complex EvaluateWithMpc(Opcode opcode, const FloatFormat& format, Complex z,
+                        Complex w);
+
 double ComplexAbs(const FloatFormat& format, Complex z);
 
 }  // namespace hlocheck
