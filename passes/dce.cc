@@ -1,17 +1,11 @@
 // Removes instructions that neither the result nor a side effect needs.
 
 #include "passes/builtin.h"
+#include "passes/liveness.h"
 #include "passes/rewriter.h"
 
 namespace hlocheck {
 namespace {
-
-// The collectives of a shard_map stay even if they are dead, and without its
-// end they would be those of a partitioned module.
-bool EndsAShardMap(const Instruction& op) {
-  return op.opcode == Opcode::kCustomCall &&
-         op.Get(attr::kCustomCallTarget) == "SPMDShardToFullShape";
-}
 
 absl::StatusOr<ComputationPtr> RemoveFrom(const ComputationPtr& computation) {
   Rewriter rewriter(computation);
@@ -20,7 +14,7 @@ absl::StatusOr<ComputationPtr> RemoveFrom(const ComputationPtr& computation) {
     const Instruction& op = computation->at(id);
     needed[id] = needed[id] || id == computation->root_id() ||
                  op.opcode == Opcode::kParameter || HasSideEffect(op) ||
-                 rewriter.IsOrdered(id) || EndsAShardMap(op);
+                 rewriter.IsOrdered(id) || IsBorderOfShardMap(op);
     if (!needed[id]) continue;
     for (InstructionId operand : op.operands) needed[operand] = true;
   }

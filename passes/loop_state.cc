@@ -4,6 +4,7 @@
 
 #include "hlo/builder/ops.h"
 #include "passes/arrays.h"
+#include "passes/liveness.h"
 #include "passes/rewriter.h"
 
 namespace hlocheck {
@@ -39,7 +40,8 @@ void MarkNeeded(const Computation& body, LoopState& state) {
     if (state.carried[i]) pending.push_back(body.root().operands[i]);
   }
   for (InstructionId id = 0; id < body.size(); ++id) {
-    if (HasSideEffect(body.at(id))) pending.push_back(id);
+    if (HasSideEffect(body.at(id)) || IsBorderOfShardMap(body.at(id)))
+      pending.push_back(id);
   }
   state.needed_in_body.resize(body.size());
   while (!pending.empty()) {
@@ -95,7 +97,7 @@ std::optional<LoopState> AnalyzeLoopState(const Instruction& loop,
   if (body.root().opcode != kTuple || HasControlDependency(condition) ||
       HasControlDependency(body))
     return std::nullopt;
-  LoopState state{.needed_in_condition = FindLive(condition)};
+  LoopState state{.needed_in_condition = FindNeeded(condition)};
   for (int64_t i = 0; i < std::ssize(used); ++i) {
     // A token orders the trips, and a tuple may be an async op under way.
     const bool is_array = loop.shape.element(i).is_array();

@@ -99,11 +99,36 @@ TEST(CleanUpTest, DceKeepsSideEffects) {
   EXPECT_EQ(ShapesOf(kOutfeed, after).size(), 1);
 }
 
-TEST(CleanUpTest, DceKeepsTheEndOfAShardMap) {
-  const Module after = Apply("dce", Parse(R"(
-    whole = f32[4] custom-call(f), custom_call_target="SPMDShardToFullShape", sharding={replicated}
-    r = abs(f))"));
-  EXPECT_EQ(ShapesOf(kCustomCall, after).size(), 1);
+constexpr std::string_view kDeadBorders = R"(
+  tile = f32[4] custom-call(f), custom_call_target="SPMDFullToShardShape", sharding={manual}
+  other = f32[4] constant({1, 2, 3, 4})
+  whole = f32[4] custom-call(other), custom_call_target="SPMDShardToFullShape", sharding={replicated}
+)";
+
+TEST(CleanUpTest, DceKeepsTheBordersOfAShardMap) {
+  const Module after =
+      Apply("dce", Parse(absl::StrCat(kDeadBorders, "r = abs(f)")));
+  EXPECT_EQ(ShapesOf(kCustomCall, after).size(), 2);
+}
+
+TEST(CleanUpTest, ALoopThatShrinksKeepsTheBordersOfAShardMap) {
+  const std::string state = "s = (f32[4], f32[4], pred[]) parameter(0)";
+  const Module before =
+      ParseModule(absl::StrCat("more { ", state,
+                               " p = pred[] get-tuple-element(s), index=2 }",
+                               "step { ", state,
+                               " f = f32[4] get-tuple-element(s), index=0",
+                               kDeadBorders, R"(
+            p = pred[] constant(false) n = negate(f) r = tuple(n, n, p) }
+          ENTRY e { f = f32[4] parameter(0) p = pred[] parameter(1))",
+                               kDeadBorders, R"(
+            s = tuple(f, f, p)
+            w = (f32[4], f32[4], pred[]) while(s), condition=more, body=step
+            r = f32[4] get-tuple-element(w), index=0 })"))
+          .value();
+  const Module after = Apply("while-simplifier", before);
+  EXPECT_NE(ShapesOf(kWhile, after), ShapesOf(kWhile, before));
+  EXPECT_EQ(ShapesOf(kCustomCall, after).size(), 4);
 }
 
 TEST(CleanUpTest, CseTellsZerosApart) {

@@ -11,6 +11,7 @@
 #include "passes/builtin.h"
 #include "passes/inlining.h"
 #include "passes/known_integers.h"
+#include "passes/liveness.h"
 #include "passes/loop_state.h"
 #include "passes/rewriter.h"
 
@@ -52,7 +53,7 @@ class WhileSimplifier {
         rewriter_(computation),
         live_(HasControlDependency(computation_)
                   ? std::vector<bool>(computation_.size(), true)
-                  : FindLive(computation_)) {}
+                  : FindNeeded(computation_)) {}
 
   absl::StatusOr<ComputationPtr> Run() {
     PlanLoops();

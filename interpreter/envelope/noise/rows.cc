@@ -97,6 +97,19 @@ double BesideLastRounding(double squares, const FloatFormat& format,
   return std::max(squares - expected, 0.0) + std::min(chance, 1.0) * expected;
 }
 
+// What a row's error gains if its largest element is one ulp off. That happens
+// too seldom for a few runs to show it, and may outweigh all the others.
+double ErrorOfOneUlp(const Literal& center, int64_t row, int64_t length) {
+  double largest = 0;
+  for (int64_t i = row * length; i < (row + 1) * length; ++i) {
+    const double size = std::fabs(center.GetDouble(i));
+    if (std::isfinite(size)) largest = std::max(largest, size);
+  }
+  const double roundoff = std::min(FormatOf(center.type()).UnitRoundoff(),
+                                   FormatOf(ElementType::kF32).UnitRoundoff());
+  return largest * (2 * roundoff) / std::sqrt(static_cast<double>(length));
+}
+
 std::string RowText(const Dims& dims, int64_t row, int64_t length) {
   Dims index = dims;
   while (Product(index) * length > Product(dims)) index.pop_back();
@@ -202,7 +215,9 @@ std::optional<Deviation> RowStatistics::JudgeArray(size_t k,
     double usual = own[row];
     for (const std::vector<double>& run : runs)
       usual = std::max(usual, run[row]);
-    if (usual > 0 && errors[row] > allowed * usual)
+    const double excess = errors[row] - allowed * usual;
+    if (usual > 0 && excess > 0 &&
+        excess > ErrorOfOneUlp(centers_[k], row, length))
       wrong.emplace_back(errors[row] / usual, row);
   }
   if (wrong.empty()) return std::nullopt;
