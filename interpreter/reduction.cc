@@ -255,6 +255,8 @@ Grouping SelectedGroups(const Instruction& op, const Literal& operand,
     }
     memberships.push_back({selected, window.result});
   });
+  // The windows may come in any order, and the source is scattered in its own.
+  std::ranges::sort(memberships, {}, &Membership::member);
   return GroupByResult(std::move(memberships), operand.element_count());
 }
 

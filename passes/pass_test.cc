@@ -131,6 +131,16 @@ TEST(CleanUpTest, ALoopThatShrinksKeepsTheBordersOfAShardMap) {
   EXPECT_EQ(ShapesOf(kCustomCall, after).size(), 4);
 }
 
+TEST(FloatNormalizationTest, LeavesZerosThatTheTypeDoesNotHave) {
+  const Module before = ParseModule(R"(
+    times { a = f8e8m0fnu[] parameter(0) b = f8e8m0fnu[] parameter(1) c = multiply(a, b) }
+    ENTRY e { x = f8e8m0fnu[] parameter(0)
+      r = f8e8m0fnu[] collective-reduce(x), replica_groups={{0,1}}, to_apply=times })")
+                            .value();
+  EXPECT_EQ(ShapesOf(kCollectiveReduce, Apply("float-normalization", before)),
+            ShapesOf(kCollectiveReduce, before));
+}
+
 TEST(CleanUpTest, CseTellsZerosApart) {
   const Module after = Apply("cse", Parse(R"(
     a = negate(f) b = negate(f) plus = f32[] constant(0) minus = f32[] constant(-0)

@@ -20,6 +20,11 @@ bool IsLeftAlone(const Instruction& op) {
   // It bounds the error of the narrow result, in that type's own ulps.
   if (ResultAccuracy::Of(op).value_or(ResultAccuracy{}).is_tolerance())
     return true;
+  // Off its root it gives zeros, and this type has none to convert them to.
+  if (op.opcode == kCollectiveReduce &&
+      std::ranges::count(op.shape.Leaves(), ElementType::kF8E8M0FNU,
+                         &Shape::type) > 0)
+    return true;
   switch (FamilyOf(op.opcode)) {
     case OpFamily::kAsync:
     case OpFamily::kCustom:

@@ -317,3 +317,17 @@ def test_lu_spreads_a_nan_and_divides_by_a_tiny_pivot(hlocheck, module, tmp_path
         custom_call_target="lapack_sgetrf_ffi", operand_layout_constraints={f32[2,2]{0,1}}""")
     report = hlocheck("check", path, "--inputs", "in.npz", "--backend", "cpu", "--json")
     assert report["verdict"] == "exact"
+
+
+def test_select_and_scatter_takes_its_source_in_order(hlocheck, module):
+    # The windows shrink towards the end, and the first three select the same element.
+    start = "a = f32[] parameter(0) b = f32[] parameter(1)"
+    path = module(
+        """x = f32[4] constant({9, 9, 1, 9}) s = f32[4] constant({1, 2, 3, 4}) z = f32[] constant(0)
+        r = f32[4] select-and-scatter(x, s, z), window={size=4 pad=0_3},
+            select=least, scatter=digits""",
+        f"""least {{ {start} r = compare(a, b), direction=LE }}
+        digits {{ {start} ten = f32[] constant(10) m = multiply(a, ten) r = add(m, b) }}""",
+    )
+    for backend in ("reference", "cpu"):
+        assert "{0, 0, 123, 4}" in hlocheck("run", path, "--backend", backend).stdout

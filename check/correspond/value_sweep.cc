@@ -24,10 +24,13 @@ class ValueSweeper : public Sweeper {
   bool may_have_met_chance() const { return may_have_met_chance_; }
 
  private:
+  // Or moves what did, and has not been matched since.
   static bool MayRound(const Node& node) {
     const OpFamily family = FamilyOf(node.op->opcode);
     return IsFloat(ComponentType(node.shape->type())) &&
-           family != OpFamily::kMovement && family != OpFamily::kSource;
+           family != OpFamily::kSource &&
+           (family != OpFamily::kMovement ||
+            std::ranges::count(node.operands, nullptr, &Node::counterpart) > 0);
   }
 
   void MergeWithCounterpart(Node& node) {

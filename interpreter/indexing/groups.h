@@ -43,7 +43,8 @@ struct RunningWindow {
 using Grouping = std::function<void(absl::FunctionRef<void(const Group&)>)>;
 
 Grouping ReduceGroups(const Dims& operand, const Dims& reduced);
-// Padding and the holes of a dilated operand are not members.
+// Padding and the holes of a dilated operand are not members. The groups come
+// in no fixed order.
 Grouping WindowGroups(const Dims& operand, const Window& window,
                       const Dims& result);
 Grouping ScatterGroups(const Instruction& op, const Dims& operand,

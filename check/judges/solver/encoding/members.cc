@@ -112,6 +112,7 @@ std::vector<Selection> Selections(const OpToEncode& in,
     }
     selections.push_back({group.result, position});
   });
+  std::ranges::sort(selections, {}, &Selection::window);
   return selections;
 }
 
