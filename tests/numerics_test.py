@@ -514,3 +514,21 @@ def test_a_stochastic_convert_is_open_only_for_nan(judge):
     judge("rounding", entry, arguments, np.int32([7, 2**31 - 1, 2]))
     judge("miscompile", entry, arguments, np.int32([7, 2**31 - 1, 2]), "cpu")
     judge("miscompile", entry, arguments, np.int32([0, 7, 2]))
+
+
+def test_one_ulp_of_a_huge_element_does_not_make_its_row_suspect(hlocheck, module, tmp_path):
+    path = module(
+        """a = f32[16,8] parameter(0) b = f32[8,16] parameter(1)
+        r = f32[16,16] dot(a, b), lhs_contracting_dims={1}, rhs_contracting_dims={0}"""
+    )
+    a = np.ones((16, 8), np.float32)
+    b = np.random.default_rng(0).standard_normal((8, 16)).astype(np.float32)
+    # Two terms cancel everywhere, so that statistics are needed, and one dwarfs all at [0,0].
+    a[:, :2], b[0], b[1] = 2.0**30, 1, -1
+    a[0, 2], b[2], b[2, 0] = 2.0**100, 0, 1
+    result = sum(np.outer(a[:, k], b[k]) for k in (2, 3, 4, 0, 1, 5, 6, 7))
+    result[0, 0] = np.nextafter(result[0, 0], np.float32(np.inf))
+    np.savez(tmp_path / "in.npz", a, b)
+    np.savez(tmp_path / "out.npz", result)
+    flags = "--inputs", "in.npz", "--actual", "out.npz", "--policy", "cpu", "--json"
+    assert hlocheck("check", path, *flags, status=3)["verdict"] == "inconclusive"
