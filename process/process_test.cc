@@ -157,6 +157,25 @@ TEST(WorkerPool, AWorkerGoesOnUntilItIsUnfitOrDies) {
   EXPECT_THAT(lines, ElementsAre("1", "2", "3", "1", "2", "1"));
 }
 
+TEST(WorkerPool, AWorkerThatDiedWhileIdleCostsNoTask) {
+  WorkerPool pool([](std::string_view, WorkerPool::Send send) {
+    send(absl::StrCat(getpid()));
+    return true;
+  });
+  for (int round = 0; round < 3; ++round) {
+    ASSERT_TRUE(pool.Start("request").ok());
+    pid_t worker = 0;
+    for (bool has_ended = false; !has_ended;) {
+      for (const WorkerPool::Event& event : pool.Wait()) {
+        has_ended = event.has_ended;
+        if (!has_ended) worker = std::stoi(event.line);
+      }
+    }
+    ASSERT_GT(worker, 0);
+    kill(worker, SIGKILL);
+  }
+}
+
 TEST(TemporaryFolder, GoesWithAllThatIsInItButNotWhatThatLinksTo) {
   namespace fs = std::filesystem;
   const auto outside = TemporaryFolder::Make(testing::TempDir()).value();

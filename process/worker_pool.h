@@ -41,7 +41,8 @@ class WorkerPool {
 
   explicit WorkerPool(Serve serve) : serve_(std::move(serve)) {}
 
-  // Gives a line to an idle worker, or else to a new one.
+  // Gives a line to an idle worker, or else to a new one. If the idle one turns
+  // out to have died, another takes its place.
   absl::StatusOr<Task> Start(std::string_view request);
   void Signal(Task task, int signal);
   // Ends its worker. There are no more events from it.
@@ -53,9 +54,12 @@ class WorkerPool {
   struct Worker {
     std::unique_ptr<Process> process;
     std::optional<Task> task{};
+    std::optional<std::string> waiting_request{};  // Until it has begun.
+    bool has_served = false;
   };
 
   absl::StatusOr<Worker*> IdleWorker();
+  absl::Status Assign(Task task, std::string_view request);
 
   Serve serve_;
   // The workers' TMPDIR, since one that is killed cannot clean up.
