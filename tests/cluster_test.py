@@ -108,7 +108,7 @@ def test_a_scheduler_that_is_running_is_used(launch):
         flags = ["--backend", "xla", "--programs", 1, "--shards", 1, "--retries", 0]
         launcher = launch("--scheduler", cluster.scheduler_address, *flags, XLA_FLAGS="--xla_bogus")
         assert "xla_bogus" in launcher.communicate()[1]
-        assert launcher.returncode == 4
+        assert launcher.returncode == 2
 
 
 def test_shards_that_reduced_for_themselves_are_grouped(fuzz, tmp_path):

@@ -46,11 +46,11 @@ def test_a_worker_that_has_died_meanwhile_is_replaced():
     assert checked() != first
 
 
-def test_a_worker_that_cannot_start_says_why(monkeypatch):
-    monkeypatch.setenv("XLA_FLAGS", "--xla_no_such_flag")
-    report = hlocheck.check(SQUARE)
-    assert not report.passed
-    assert "xla_no_such_flag" in report.text
+@pytest.mark.parametrize("flag", ["xla_no_such_flag", "xla_cpu_enable_fast_math"])
+def test_flags_that_xla_refuses_are_trouble_with_the_set_up(monkeypatch, flag):
+    monkeypatch.setenv("XLA_FLAGS", f"--{flag}=maybe")
+    with pytest.raises(hlocheck.Error, match=flag):
+        hlocheck.check(SQUARE)
 
 
 def test_the_worker_ends_with_python():

@@ -74,12 +74,14 @@ class External : public Backend {
     if (cause.empty())
       cause =
           absl::StrCat("its first line does not announce protocol ", kProtocol);
-    if (!line.ok() && !traits_.advice.empty() && !ShortageIn(cause) &&
-        !absl::StrContains(cause, "XLA_FLAGS"))
+    // XLA's log names the file that reads XLA_FLAGS.
+    const bool is_setup =
+        ShortageIn(cause) || absl::StrContains(cause, "parse_flags_from_env");
+    if (!line.ok() && !traits_.advice.empty() && !is_setup)
       absl::StrAppend(&cause, "\n", traits_.advice);
     cause = absl::StrCat("the ", name(), " backend cannot start: ", cause);
     // Unless it says itself that it cannot, a command was given wrongly.
-    if (TextIn(greeting, "status") == "invalid" || ShortageIn(cause) ||
+    if (TextIn(greeting, "status") == "invalid" || is_setup ||
         (name() == "command" && !greeting.contains("error")))
       return SetupError(cause);
     return absl::UnavailableError(cause);

@@ -1,5 +1,7 @@
 #include "check/judges/solver/encoding/members.h"
 
+#include <algorithm>
+
 #include "check/judges/solver/terms/folds.h"
 #include "hlo/indexing.h"
 #include "interpreter/indexing/groups.h"
