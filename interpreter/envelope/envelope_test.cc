@@ -198,6 +198,26 @@ TEST(EnvelopeTest, AZeroInAFormatWithoutOneIsNanOrTiny) {
   EXPECT_FALSE(Admits("ieee", entry, 2));
 }
 
+TEST(EnvelopeTest, AFlushLeavesTheInfinitePartOfAComplexNumber) {
+  auto admits = [](std::string_view policy, std::string_view value,
+                   std::string_view observed) {
+    auto constant = [](std::string_view text) {
+      return Parse(absl::StrCat("r = c64[] constant(", text, ")"));
+    };
+    return !Assess({constant(value)}, Evaluate({constant(observed)}).value(),
+                   *FindPolicy(policy).value())
+                .value()
+                .deviation;
+  };
+  EXPECT_TRUE(admits("xla-cpu", "(-inf, 1e-45)", "(-inf, 0)"));
+  EXPECT_TRUE(admits("xla-cpu", "(-1e-45, nan)", "(-0, nan)"));
+  EXPECT_FALSE(admits("hlo", "(-inf, 1e-45)", "(-inf, 0)"));
+  EXPECT_FALSE(admits("xla-cpu", "(-inf, 1)", "(-inf, 0)"));
+  EXPECT_FALSE(admits("xla-cpu", "(-inf, 1e-45)", "(0.5, 0)"));
+  EXPECT_FALSE(admits("xla-cpu", "(-inf, 1e-45)", "(-inf, 1)"));
+  EXPECT_FALSE(admits("xla-cpu", "(-1e-45, nan)", "(0, 0)"));
+}
+
 TEST(EnvelopeTest, AComplexInfinityOrSubnormalOpensNothing) {
   EXPECT_FALSE(
       Admits("xla-cpu", "x = f32[] constant(inf) r = c64[] convert(x)", 30));

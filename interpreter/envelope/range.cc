@@ -198,8 +198,17 @@ bool Admits(ElementType type, const Policy& policy, const Bounded& bounds,
   if (policy.exact) return false;
   const Range range = Flushed(type, policy, bounds);
   if (IsComplex(type)) {
-    return range.may_nan || EqualParts(type, bounds.center, observed) ||
-           Distance(bounds.center, observed) <= range.hi;
+    if (bounds.range.may_nan || EqualParts(type, bounds.center, observed))
+      return true;
+    if (std::isfinite(Distance(bounds.center, bounds.center)))
+      return Distance(bounds.center, observed) <= range.hi;
+    // A disc around an infinity or NaN holds everything, but a flush only
+    // clears the other part.
+    Lane flushed[] = {bounds.center[0], bounds.center[1]};
+    for (Lane& part : flushed) {
+      if (std::isfinite(part.real())) part = Lane::Of(0.0);
+    }
+    return range.may_nan && EqualParts(type, flushed, observed);
   }
   if (!IsFloat(type)) {
     const long double value = IntegerValue(type, *observed);
