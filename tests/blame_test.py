@@ -102,7 +102,9 @@ def test_a_folder_may_be_gzipped_file_by_file(hlocheck, tmp_path):
     dump(tmp_path / "dump")
     expected = hlocheck("blame", "dump", "--json")
     for path in [path for path in (tmp_path / "dump").iterdir() if path.is_file()]:
-        path.with_name(path.name + ".gz").write_bytes(gzip.compress(path.read_bytes()))
+        # Like gzip itself, this puts the name in the header, so that equal dumps differ.
+        with gzip.open(f"{path}.gz", "wb") as packed:
+            packed.write(path.read_bytes())
         path.unlink()
     assert hlocheck("blame", "dump", "--json") == expected
 

@@ -14,7 +14,6 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "hlo/io/file.h"
-#include "hlo/io/gzip.h"
 #include "hlo/status_macros.h"
 
 namespace hlocheck {
@@ -166,12 +165,6 @@ Platform PlatformNamedIn(std::string_view label) {
   return Platform::kUnknown;
 }
 
-absl::StatusOr<std::string> ReadOptions(const std::string& path) {
-  ASSIGN_OR_RETURN(std::string bytes, ReadFile(path));
-  if (!IsGzip(bytes)) return bytes;
-  return Gunzip(bytes, {});
-}
-
 // The files of one folder, sorted into compilations.
 class Sorter {
  public:
@@ -196,7 +189,7 @@ class Sorter {
         if (on_tpu_.contains(it)) dump.platform = Platform::kTpu;
         if (const auto path = options_.find(it);
             path != options_.end() && dump.options.empty()) {
-          ASSIGN_OR_RETURN(dump.options, ReadOptions(path->second));
+          ASSIGN_OR_RETURN(dump.options, ReadUnzipped(path->second));
         }
       }
       MarkFiltered(dump);

@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "check/judges/explanation.h"
 #include "check/judges/rewrite.h"
 #include "check/stages/run_budget.h"
@@ -18,13 +19,15 @@ namespace {
 
 absl::StatusOr<std::string> ReadStage(const DumpedStage& stage,
                                       const ReadLimits& limits) {
-  const std::string format = std::filesystem::path(stage.path).extension();
+  const std::string format =
+      std::filesystem::path(absl::StripSuffix(stage.path, ".gz")).extension();
   if (format == ".dot" || format == ".html" || format == ".url") {
     return absl::InvalidArgumentError(
         absl::StrCat("XLA saved it only as ", format,
                      "; dump with --xla_dump_hlo_as_text too"));
   }
-  return ReadFile(stage.path, limits);
+  // A gzip header has a name and a time, which would hide that two are equal.
+  return ReadUnzipped(stage.path, limits);
 }
 
 absl::StatusOr<Module> Decode(const DumpedStage& stage,

@@ -17,6 +17,7 @@
 #include "absl/time/clock.h"
 #include "hlo/io/budget.h"
 #include "hlo/io/decoding.h"
+#include "hlo/io/gzip.h"
 #include "hlo/io/proto/writer.h"
 #include "hlo/io/setup_error.h"
 #include "hlo/io/stand_ins.h"
@@ -140,6 +141,15 @@ absl::StatusOr<std::string> ReadFile(const std::string& path,
   std::error_code not_regular;
   const uintmax_t size = std::filesystem::file_size(path, not_regular);
   return ReadAll(file, path, not_regular ? 0 : size, limits);
+}
+
+absl::StatusOr<std::string> ReadUnzipped(const std::string& path,
+                                         const ReadLimits& limits) {
+  ASSIGN_OR_RETURN(std::string bytes, ReadFile(path, limits));
+  if (!IsGzip(bytes)) return bytes;
+  absl::StatusOr<std::string> contents = Gunzip(bytes, limits);
+  RETURN_IF_ERROR(Within(path, contents.status()));
+  return contents;
 }
 
 absl::Status WriteFile(const std::string& path, std::string_view contents) {

@@ -24,6 +24,9 @@ absl::Status FileError(std::string_view what, int error);
 
 absl::StatusOr<std::string> ReadFile(const std::string& path,
                                      const ReadLimits& limits = {});
+// The same, with any gzip undone.
+absl::StatusOr<std::string> ReadUnzipped(const std::string& path,
+                                         const ReadLimits& limits = {});
 
 // A regular file is replaced whole or not at all.
 absl::Status WriteFile(const std::string& path, std::string_view contents);
