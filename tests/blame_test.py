@@ -172,8 +172,9 @@ def test_so_is_an_empty_file_or_a_picture(hlocheck, tmp_path):
     path = tmp_path / "dump/module_0001.f.0000.p.after_a.before_b.txt"
     path.touch()
     assert "skipped" in hlocheck("blame", "dump", status=3).stdout
-    path.rename(path.with_suffix(".html"))
-    assert "--xla_dump_hlo_as_text" in hlocheck("blame", "dump", status=3).stdout
+    for suffix in (".html", ".html.gz"):
+        path = path.rename(path.with_suffix(suffix))
+        assert "--xla_dump_hlo_as_text" in hlocheck("blame", "dump", status=3).stdout
 
 
 @pytest.mark.parametrize(
