@@ -18,6 +18,9 @@ at_least { a = f32[] parameter(0) b = f32[] parameter(1) c = compare(a, b), dire
 first_most { a = f32[] parameter(0) i = s32[] parameter(1) b = f32[] parameter(2)
   j = s32[] parameter(3) k = compare(a, b), direction=GE
   x = select(k, a, b) n = select(k, i, j) r = tuple(x, n) }
+first_wide { a = f32[] parameter(0) i = s64[] parameter(1) b = f32[] parameter(2)
+  j = s64[] parameter(3) k = compare(a, b), direction=GT
+  x = select(k, a, b) n = select(k, i, j) r = tuple(x, n) }
 more { s = (s32[], f32[20], f32[20,20]) parameter(0) i = get-tuple-element(s), index=0
   n = s32[] constant(200) r = compare(i, n), direction=LT }
 step { s = (s32[], f32[20], f32[20,20]) parameter(0) i = get-tuple-element(s), index=0
@@ -142,6 +145,9 @@ PROGRAMS = {
     p = pad(e, z), padding=0_0x5_9 q = pad(p, low), padding=0_0x-2_3
     n = slice(x), slice={[0:1], [0:36]} m = pad(n, z), padding=0_0x-1_3
     o = pad(m, z), padding=0_0x1_3 r = tuple(a, b, c, q, o)""",
+    "wide_index": """x = f32[203,331] parameter(0) i = s64[203,331] iota(), iota_dimension=1
+    low = f32[] constant(-inf) none = s64[] constant(-1)
+    r = reduce(x, i, low, none), dimensions={1}, to_apply=first_wide""",
     "short_rows": """x = f32[3,41,50] parameter(0) n = s32[41,50] parameter(1)
     a = transpose(x), dimensions={1,2,0} h = f16[41,50] convert(n)
     b = f16[41,50,2] broadcast(h), dimensions={0,1} u = s32[41,50,1] reshape(n)

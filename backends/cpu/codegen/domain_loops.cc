@@ -78,7 +78,8 @@ class DomainLoops {
     constexpr double kMuchWork = 1 << 20;
     if (!roots_.reduces.empty())
       return k_.body.size() <= kShortReduction ? 4 : 2;
-    if (k_.spec.work < kMuchWork) return 1;
+    // With narrow vectors, one would leave a loop's small arrays in memory.
+    if (k_.spec.work < kMuchWork) return k_.vector_bytes < 64 ? 2 : 1;
     return k_.body.size() <= kShortFormula ? 4 : 2;
   }
 
@@ -147,8 +148,10 @@ class DomainLoops {
   int TileSize() const {
     if (kept_.empty() || !roots_.stores.empty()) return 1;
     const Dims sizes = BlockOf(domain_->sizes());
-    const int size = std::bit_floor<uint64_t>(std::min<int64_t>(
-        {k_.native_lanes, sizes[kept_.back()], sizes.back()}));
+    // Each step waits for the one before, so four rows leave the core idle.
+    const int rows = k_.native_lanes == 4 ? 8 : k_.native_lanes;
+    const int size = std::bit_floor<uint64_t>(
+        std::min<int64_t>({rows, sizes[kept_.back()], sizes.back()}));
     return size < 4 ? 1 : size;
   }
 

@@ -51,8 +51,8 @@ KernelBody::KernelBody(Emitter& emitter, const KernelSpec& kernel,
                        bool operands_are_invariant)
     : GeneratedBody(emitter, *kernel.body),
       spec(kernel),
-      native_lanes(std::max(vector_bytes / LaneBytesOf(body), 1)),
-      has_masks(vector_bytes >= 32) {
+      vector_bytes(vector_bytes),
+      native_lanes(std::max(vector_bytes / LaneBytesOf(body), 1)) {
   auto next = arrays.begin();
   std::vector<Generators> arguments;
   for (const Shape& shape : body.ParameterShapes()) {
@@ -86,6 +86,7 @@ Width KernelBody::WidthFor(const Dims& dims, int registers) const {
   // A mask would keep the small arrays of a loop out of registers.
   constexpr int64_t kMinMaskedElements = 32;
   if (native_lanes == 1 || dims.empty()) return 1;
+  const bool has_masks = vector_bytes >= 32;
   return ChooseWidth(dims.back(), native_lanes, native_lanes * registers,
                      has_masks && Product(dims) >= kMinMaskedElements);
 }

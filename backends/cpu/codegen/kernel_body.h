@@ -24,8 +24,8 @@ struct KernelBody : GeneratedBody {
   Width WidthFor(const Dims& dims, int registers = 1) const;
 
   const KernelSpec& spec;
+  int vector_bytes;
   int native_lanes;  // 1 if its types do not go in vectors.
-  bool has_masks;
   std::vector<ArrayInMemory> operands;
   std::vector<ArrayInMemory> results;
   std::vector<ArrayInMemory> scratch;
