@@ -78,8 +78,8 @@ class DomainLoops {
     constexpr double kMuchWork = 1 << 20;
     if (!roots_.reduces.empty())
       return k_.body.size() <= kShortReduction ? 4 : 2;
-    // With narrow vectors, one would leave a loop's small arrays in memory.
-    if (k_.spec.work < kMuchWork) return k_.vector_bytes < 64 ? 2 : 1;
+    // On AVX2, one would leave a loop's small arrays in memory.
+    if (k_.spec.work < kMuchWork) return k_.vector_bytes == 32 ? 2 : 1;
     return k_.body.size() <= kShortFormula ? 4 : 2;
   }
 
